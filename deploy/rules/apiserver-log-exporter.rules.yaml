@@ -1,0 +1,350 @@
+# Recording rules and alerts for apiserver-log-exporter. docs/alerts.md is their runbook.
+#
+# - They need a scrape interval of one minute or less, and the job name apiserver-log-exporter.
+# - One burst keeps increase() positive for a whole window. So where a fault has to last, `for` is
+#   longer than the window, and the difference is how long it has to last.
+# - The histograms hold only the slow tail: rules count what is over a bound, and take no quantiles.
+# - Prometheus 2 may store le="2" where Prometheus 3 stores le="2.0". Whole bounds match both.
+# - Sums keep `cluster`, for a Prometheus that holds several. Without that label it has no effect.
+groups:
+  - name: apiserver-log-exporter.etcd
+    rules:
+      - record: instance:apiserverlog_etcd_txns_over_500ms:increase5m
+        expr: |
+          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_count[5m]))
+          -
+          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_bucket{le="0.5"}[5m]))
+
+      - record: instance:apiserverlog_etcd_txns_over_2s:increase3m
+        expr: |
+          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_count[3m]))
+          -
+          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_bucket{le=~"2(\\.0)?"}[3m]))
+
+      # A stall is counted when it ends, so a long one can put more into a window than fits.
+      - record: instance:apiserverlog_storage_stall_seconds:rate5m
+        expr: clamp_max(max by (cluster, job, instance) (rate(apiserverlog_storage_stall_seconds_total[5m])), 1)
+
+      - record: instance_kind:apiserverlog_errors:increase3m
+        expr: sum by (cluster, job, instance, kind) (increase(apiserverlog_errors_total[3m]))
+
+      # Node leases and apiserver identities are not elections.
+      - record: lease:apiserverlog_election_requests_over_3s:increase10m
+        expr: |
+          sum by (cluster, job, lease) (increase(apiserverlog_lease_request_duration_seconds_count{lease!="kube-node-lease/*", lease!="kube-system/apiserver-*"}[10m]))
+          -
+          sum by (cluster, job, lease) (increase(apiserverlog_lease_request_duration_seconds_bucket{le=~"3(\\.0)?"}[10m]))
+
+      - alert: APIServerLogEtcdSlow
+        expr: instance:apiserverlog_etcd_txns_over_500ms:increase5m >= 10
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Writes to etcd keep taking over 500 ms.
+          description: About {{ printf "%.0f" $value }} etcd transactions took over 500 ms in 5 minutes on {{ $labels.instance }}.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdslow
+
+      - alert: APIServerLogEtcdVerySlow
+        expr: instance:apiserverlog_etcd_txns_over_2s:increase3m >= 5
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Writes to etcd keep taking over 2 seconds.
+          description: About {{ printf "%.0f" $value }} etcd transactions took over 2 seconds in 3 minutes on {{ $labels.instance }}.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdveryslow
+
+      - alert: APIServerLogStorageStalls
+        expr: instance:apiserverlog_storage_stall_seconds:rate5m > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Storage keeps requests waiting over a tenth of the time.
+          description: Storage was stalled for {{ $value | humanizePercentage }} of the last 5 minutes on {{ $labels.instance }}.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogstoragestalls
+
+      - alert: APIServerLogEtcdErrors
+        expr: sum by (cluster, job, instance, kind) (increase(apiserverlog_errors_total{kind=~"etcd_.+", kind!="etcd_no_space"}[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Calls to etcd keep failing.
+          description: The apiserver on {{ $labels.instance }} has logged {{ $labels.kind }} errors for over 10 minutes.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcderrors
+
+      # Neither kind pages alone: dials fail while one member of three is down, and a client can
+      # cause timeouts with a short deadline of its own.
+      - alert: APIServerLogEtcdUnreachable
+        expr: |
+          sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind="etcd_timeout"}) >= 5
+          and
+          sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind="etcd_unavailable"}) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The apiserver cannot reach etcd.
+          description: On {{ $labels.instance }}, connections to etcd fail and calls to it time out.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
+
+      # No `for`: etcd refuses writes until someone disarms its alarm.
+      - alert: APIServerLogEtcdOutOfSpace
+        expr: sum by (cluster, job) (increase(apiserverlog_errors_total{kind="etcd_no_space"}[5m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: etcd is over its quota and refuses writes.
+          description: About {{ printf "%.0f" $value }} writes failed with "database space exceeded" in 5 minutes.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdoutofspace
+
+      # No `for`: one such request is a near miss, and the next may cost the election.
+      - alert: APIServerLogLeaseNearDeadline
+        expr: lease:apiserverlog_election_requests_over_3s:increase10m >= 1
+        labels:
+          severity: warning
+        annotations:
+          summary: A leader election came close to its renewal deadline.
+          description: A request on the lease {{ $labels.lease }} took over 3 seconds in the last 10 minutes.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogleaseneardeadline
+
+  # A webhook or a namespace is the same behind every apiserver, so these sum over instances.
+  - name: apiserver-log-exporter.apiserver
+    rules:
+      # A cancelled call is the client leaving, not the webhook failing.
+      - record: webhook_policy:apiserverlog_webhook_failures:increase5m
+        expr: sum by (cluster, job, webhook, policy) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[5m]))
+
+      # Longer than the 1000 seconds that a controller waits between retries at most.
+      - record: webhook_policy:apiserverlog_webhook_failures:increase20m
+        expr: sum by (cluster, job, webhook, policy) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[20m]))
+
+      - alert: APIServerLogWebhookFailingClosed
+        expr: webhook_policy:apiserverlog_webhook_failures:increase5m{policy="closed"} >= 5
+        for: 7m
+        labels:
+          severity: critical
+        annotations:
+          summary: A broken admission webhook is rejecting requests.
+          description: About {{ printf "%.0f" $value }} requests were rejected in 5 minutes because calls to {{ $labels.webhook }} failed.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogwebhookfailingclosed
+
+      - alert: APIServerLogWebhookFailingClosedSlowly
+        expr: |
+          webhook_policy:apiserverlog_webhook_failures:increase20m{policy="closed"} > 0
+          unless
+          webhook_policy:apiserverlog_webhook_failures:increase5m{policy="closed"} >= 5
+        for: 25m
+        labels:
+          severity: warning
+        annotations:
+          summary: A broken admission webhook rejects a request now and then.
+          description: Calls to {{ $labels.webhook }} keep failing, a few at a time, and each rejects its request.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogwebhookfailingclosedslowly
+
+      - alert: APIServerLogWebhookFailingOpen
+        expr: webhook_policy:apiserverlog_webhook_failures:increase20m{policy="open"} > 0
+        for: 25m
+        labels:
+          severity: warning
+        annotations:
+          summary: Requests are admitted without a webhook that should see them.
+          description: Calls to {{ $labels.webhook }} keep failing, and each request went ahead without it.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogwebhookfailingopen
+
+      # A new cluster misses kube-system and default for its first seconds.
+      - alert: APIServerLogNamespaceMissing
+        expr: sum by (cluster, job, object_namespace) (increase(apiserverlog_missing_namespace_errors_total[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Something keeps writing to a namespace that does not exist.
+          description: Requests have failed for over 5 minutes because the namespace {{ $labels.object_namespace }} was not found.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlognamespacemissing
+
+      - alert: APIServerLogRestarted
+        expr: sum by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="started"}[15m])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: An apiserver restarted.
+          description: The apiserver on {{ $labels.instance }} started in the last 15 minutes.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogrestarted
+
+      # changes() is exact, where increase() could stretch two planned restarts into three.
+      - alert: APIServerLogRestartingOften
+        expr: sum by (cluster, job, instance) (changes(apiserverlog_apiserver_start_time_seconds[30m])) >= 3
+        labels:
+          severity: warning
+        annotations:
+          summary: An apiserver keeps restarting.
+          description: The apiserver on {{ $labels.instance }} restarted at least {{ $value }} times in 30 minutes.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogrestartingoften
+
+  # While one of these fires, the silence of the alerts above proves nothing.
+  - name: apiserver-log-exporter.coverage
+    rules:
+      # Where Prometheus does not scrape the apiservers, the past stands in for their number.
+      - record: cluster:apiserverlog_expected_exporters:count
+        expr: |
+          count by (cluster) (up{job=~"(kube-)?apiserver|kubernetes-apiservers"})
+          or
+          count by (cluster) (up{job="apiserver-log-exporter"} offset 1h)
+
+      # What the apiserver's own metrics say should have been traced: requests that it served itself,
+      # and writes to etcd, at twice the tracing threshold. `address` is the instance without its port.
+      - record: address:apiserverlog_native_calls_over_1s:increase15m
+        expr: |
+          max by (cluster, address) (label_replace(
+            label_replace(
+              sum by (cluster, instance) (increase(apiserver_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", component="apiserver", resource!="", verb!~"WATCH|CONNECT", subresource!~"log|exec|attach|portforward|proxy", le="+Inf"}[15m]))
+              -
+              sum by (cluster, instance) (increase(apiserver_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", component="apiserver", resource!="", verb!~"WATCH|CONNECT", subresource!~"log|exec|attach|portforward|proxy", le=~"1(\\.0)?"}[15m])),
+              "calls", "requests", "", ""
+            )
+            or
+            sum by (cluster, instance) (increase(etcd_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", operation=~"create|update", le="+Inf"}[15m]))
+            -
+            sum by (cluster, instance) (increase(etcd_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", operation=~"create|update", le=~"1(\\.0)?"}[15m])),
+            "address", "$1", "instance", "(.+?)(:[0-9]+)?"
+          ))
+
+      # Only for exporters that were watching all through the window above: a backlog is no increase.
+      - record: instance:apiserverlog_traces:increase20m
+        expr: |
+          label_replace(
+            sum by (cluster, job, instance) (
+              increase(apiserverlog_trace_duration_seconds_count[20m])
+              or
+              increase(apiserverlog_internal_trace_duration_seconds_count[20m])
+            )
+            and on (cluster, job, instance) apiserverlog_source_up offset 15m,
+            "address", "$1", "instance", "(.+?)(:[0-9]+)?"
+          )
+
+      - alert: APIServerLogExporterDown
+        expr: max by (cluster, job, instance) (up{job="apiserver-log-exporter"}) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: An exporter cannot be scraped.
+          description: Nothing is known of the apiserver on {{ $labels.instance }}, and its other alerts cannot fire.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterdown
+
+      # A target that leaves service discovery, as after an upgrade without the patch, is not down.
+      - alert: APIServerLogExporterMissing
+        expr: |
+          (
+            cluster:apiserverlog_expected_exporters:count
+            unless
+            count by (cluster) (up{job="apiserver-log-exporter"}) >= cluster:apiserverlog_expected_exporters:count
+          )
+          or
+          sum(absent(up{job="apiserver-log-exporter"}))
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An apiserver has no exporter.
+          description: Prometheus has fewer targets in the job apiserver-log-exporter than the {{ $value }} it should have.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportermissing
+
+      - alert: APIServerLogExporterBlind
+        expr: min by (cluster, job, instance) (apiserverlog_source_up) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: An exporter cannot read the apiserver's log.
+          description: The exporter on {{ $labels.instance }} has no log to read, so its counters stand still.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterblind
+
+      # Unparsed lines alone are normal in a shared journal, and so is silence at -v=0. Together they
+      # are not: either no record was ever read, or lines keep coming and records have stopped.
+      - alert: APIServerLogExporterReadsNoRecords
+        expr: |
+          (
+            sum by (cluster, job, instance) (apiserverlog_unparsed_lines_total) > 0
+            unless on (cluster, job, instance)
+            apiserverlog_last_message_timestamp_seconds
+          )
+          or
+          (
+            sum by (cluster, job, instance) (increase(apiserverlog_unparsed_lines_total[30m])) >= 100
+            unless
+            sum by (cluster, job, instance) (increase(apiserverlog_messages_total[30m])) > 0
+          )
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: What an exporter reads is not an apiserver's log.
+          description: The exporter on {{ $labels.instance }} reads lines, but finds no log records in them.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterreadsnorecords
+
+      # The second half serves an exporter whose address is no apiserver's, as on nodes with several
+      # networks: it is judged with its whole cluster.
+      - alert: APIServerLogTracesMissing
+        expr: |
+          (
+            instance:apiserverlog_traces:increase20m == 0
+            and on (cluster, address) address:apiserverlog_native_calls_over_1s:increase15m >= 5
+          )
+          or
+          (
+            instance:apiserverlog_traces:increase20m == 0
+            unless on (cluster, address) address:apiserverlog_native_calls_over_1s:increase15m
+            and on (cluster) address:apiserverlog_native_calls_over_1s:increase15m >= 5
+            unless on (cluster) instance:apiserverlog_traces:increase20m > 0
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The apiserver is slow, but its log holds no traces.
+          description: The apiserver's own metrics show calls of over a second, yet {{ $labels.instance }} read no trace. Its latency alerts cannot fire.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogtracesmissing
+
+      - alert: APIServerLogExporterLagging
+        expr: max by (cluster, job, instance) (apiserverlog_source_lag_bytes) > 1024 * 1024
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: An exporter is falling behind the log.
+          description: The exporter on {{ $labels.instance }} has {{ $value | humanize1024 }}B left to read, so its numbers are late.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlagging
+
+      # Each edit of the apiserver's manifest counts one `lost`, and copytruncate is routine.
+      - alert: APIServerLogExporterLosingLines
+        expr: sum by (cluster, job, instance, reason) (increase(apiserverlog_source_errors_total{reason!="truncated"}[10m])) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: An exporter keeps missing parts of the log.
+          description: The exporter on {{ $labels.instance }} has had "{{ $labels.reason }}" errors for over 20 minutes, so its counts may be low.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlosinglines
+
+      - alert: APIServerLogExporterOverflowing
+        expr: sum by (cluster, job, instance, family) (increase(apiserverlog_series_overflow_total[30m])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: A metric family is full, and new names are counted as (other).
+          description: On {{ $labels.instance }}, {{ $labels.family }} has reached --metrics.max-series.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporteroverflowing
+
+      - alert: APIServerLogExporterCannotSave
+        expr: sum by (cluster, job, instance) (increase(apiserverlog_state_save_errors_total[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An exporter cannot write its state file.
+          description: The exporter on {{ $labels.instance }} still counts, but its next restart may count old events again.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportercannotsave
