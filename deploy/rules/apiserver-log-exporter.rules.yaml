@@ -114,35 +114,32 @@ groups:
   - name: apiserver-log-exporter.apiserver
     rules:
       # A cancelled call is the client leaving, not the webhook failing.
-      - record: webhook_policy:apiserverlog_webhook_failures:increase5m
-        expr: sum by (cluster, job, webhook, policy) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[5m]))
+      - record: webhook_policy:apiserverlog_webhook_failures:increase3m
+        expr: sum by (cluster, job, webhook, policy) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[3m]))
 
       # Longer than the 1000 seconds that a controller waits between retries at most.
       - record: webhook_policy:apiserverlog_webhook_failures:increase20m
         expr: sum by (cluster, job, webhook, policy) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[20m]))
 
       - alert: APIServerLogWebhookFailingClosed
-        expr: webhook_policy:apiserverlog_webhook_failures:increase5m{policy="closed"} >= 5
-        for: 7m
+        expr: webhook_policy:apiserverlog_webhook_failures:increase3m{policy="closed"} >= 3
+        for: 5m
         labels:
           severity: critical
         annotations:
           summary: A broken admission webhook is rejecting requests.
-          description: About {{ printf "%.0f" $value }} requests were rejected in 5 minutes because calls to {{ $labels.webhook }} failed.
+          description: About {{ printf "%.0f" $value }} requests were rejected in 3 minutes because calls to {{ $labels.webhook }} failed.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogwebhookfailingclosed
 
-      - alert: APIServerLogWebhookFailingClosedSlowly
-        expr: |
-          webhook_policy:apiserverlog_webhook_failures:increase20m{policy="closed"} > 0
-          unless
-          webhook_policy:apiserverlog_webhook_failures:increase5m{policy="closed"} >= 5
+      - alert: APIServerLogWebhookKeepsFailingClosed
+        expr: webhook_policy:apiserverlog_webhook_failures:increase20m{policy="closed"} > 0
         for: 25m
         labels:
           severity: warning
         annotations:
-          summary: A broken admission webhook rejects a request now and then.
-          description: Calls to {{ $labels.webhook }} keep failing, a few at a time, and each rejects its request.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogwebhookfailingclosedslowly
+          summary: A broken admission webhook has been rejecting requests for a while.
+          description: Calls to {{ $labels.webhook }} keep failing, and each failure rejects its request.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogwebhookkeepsfailingclosed
 
       - alert: APIServerLogWebhookFailingOpen
         expr: webhook_policy:apiserverlog_webhook_failures:increase20m{policy="open"} > 0
