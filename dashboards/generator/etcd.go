@@ -1,0 +1,102 @@
+package main
+
+import "github.com/grafana/grafana-foundation-sdk/go/units"
+
+const (
+	etcdKinds = `kind=~"etcd_.+"`
+	// Node leases and apiserver identities are not elections.
+	elections = `lease!="kube-node-lease/*", lease!="kube-system/apiserver-*"`
+)
+
+var etcdAndLeases = board{
+	name:        "etcd",
+	title:       "etcd and leases",
+	description: "How etcd looks from kube-apiserver, and which leader elections suffer.",
+	headline: [3]figure{
+		recentCount("Slow writes", "etcd transactions that took over 500 ms.",
+			over("0.5", lately, "", "etcd_txn_duration_seconds"), zeroOnlyIfTracing),
+		storageStalled,
+		recentCount("etcd errors", "Timeouts, failed dials, leader changes and refused writes.",
+			lately("", series("errors_total", etcdKinds)), zeroOnlyIfReading),
+	},
+	lines: []line{
+		{panels: []panel{
+			chart{
+				about: about{
+					title: "Share of time in storage stalls",
+					description: "A stall is time in which some request waited 500 ms or more for one key. It is counted when it ends. " +
+						"All instances at once point to etcd's leader or quorum; one alone, to its member or network.",
+					empty: noneIfTracing,
+				},
+				queries: []query{{"clamp_max(" + stallShare + ", 1) and " + stalledInRange, "{{instance}}"}},
+				unit:    units.PercentUnit,
+			},
+			chart{
+				about: about{
+					title:       "Transactions over a threshold",
+					description: "Each is one write to etcd, without admission or encoding. Each line includes those below it." + slowTailOnly,
+					empty:       noneIfTracing,
+				},
+				queries: overBounds([]string{"0.5", "1", "2", "5"}, "etcd_txn_duration_seconds"),
+				unit:    units.CountsPerMinute,
+			},
+		}},
+		{panels: []panel{
+			durations{
+				about: about{
+					title:       "How long traced transactions took",
+					description: "An exemplar carries the request's audit ID. A faster transaction shows only when its request was slow." + slowTailOnly,
+					empty:       noneIfTracing,
+				},
+				buckets: series("etcd_txn_duration_seconds_bucket"),
+			},
+			ranking{
+				about: about{
+					title:       "Transactions over 500 ms by resource",
+					description: "Leases lead in any stall, as they are written most. Before Kubernetes 1.26 the resource can be unknown." + estimated,
+					empty:       noneIfTracing,
+				},
+				expr:   counted(over("0.5", inRange, "group, resource, result", "etcd_txn_duration_seconds")),
+				column: "Transactions",
+				unit:   units.Short,
+			},
+			chart{
+				about: about{
+					title: "etcd errors by kind",
+					description: "etcd_unavailable counts each failed dial: hundreds in one outage. " +
+						"etcd_timeout includes requests whose own short deadline ran out. These need no traces.",
+					empty: noneIfReading,
+				},
+				queries: []query{{busiestPerMinute("kind", series("errors_total", etcdKinds)), "{{kind}}"}},
+				unit:    units.CountsPerMinute,
+			},
+		}},
+		{heading: "Leases", panels: []panel{
+			chart{
+				about: about{
+					title:       "Slow requests by lease",
+					description: "The ten leases with most requests of 500 ms or more. All nodes' leases count as one, as do the apiservers' own.",
+					empty:       noneIfTracing,
+				},
+				queries: []query{{busiestPerMinute("lease", series("lease_request_duration_seconds_count")), "{{lease}}"}},
+				unit:    units.CountsPerMinute,
+				stacked: true,
+			},
+			ranking{
+				about: about{
+					title:       "Leader elections near their deadline",
+					description: "Requests of over 3 seconds on a lease. A leader that cannot renew in time, by default 10 seconds, steps down." + estimated,
+					empty:       noneIfTracing,
+				},
+				expr:   counted(over("3", inRange, "lease", "lease_request_duration_seconds", elections)),
+				column: "Requests over 3 s",
+				unit:   units.Short,
+			},
+		}},
+	},
+}
+
+var (
+	stallShare     = "max by (instance) (rate(" + series("storage_stall_seconds_total") + "[$__rate_interval]))"
+	stalledInRange = "max by (instance) (increase(" + series("storage_stall_seconds_total") + "[$__range] @ end())) > 0"
+)

@@ -1,0 +1,5 @@
+module github.com/apiserverlogexporter/apiserver-log-exporter/dashboards/generator
+
+go 1.26.0
+
+require github.com/grafana/grafana-foundation-sdk/go v0.0.22

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/heatmap"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/stat"
+	"github.com/grafana/grafana-foundation-sdk/go/table"
+	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+// neutral is Grafana's colour for plain text. A low number is never green: it may be blindness.
+const neutral = "text"
+
+// minStep makes $__rate_interval two minutes or more, whatever the data source's settings say.
+const minStep = "30s"
+
+// about is what every panel tells its reader.
+type about struct {
+	title       string
+	description string
+	empty       string // Shown in place of "No data": what no data means here.
+}
+
+type query struct{ expr, legend string }
+
+func target(index int, expr string) *prometheus.DataqueryBuilder {
+	return prometheus.NewDataqueryBuilder().RefId(string(rune('A' + index))).Datasource(datasource).Expr(expr)
+}
+
+func thresholds(steps ...dashboard.Threshold) *dashboard.ThresholdsConfigBuilder {
+	return dashboard.NewThresholdsConfigBuilder().
+		Mode(dashboard.ThresholdsModeAbsolute).
+		Steps(append([]dashboard.Threshold{{Color: neutral}}, steps...))
+}
+
+func newStat(a about, id uint32, at dashboard.GridPos) *stat.PanelBuilder {
+	return stat.NewPanelBuilder().
+		Id(id).GridPos(at).Title(a.title).Description(a.description).NoValue(a.empty).Datasource(datasource).
+		Orientation(common.VizOrientationAuto).
+		GraphMode(common.BigValueGraphModeNone).
+		ColorMode(common.BigValueColorModeValue).
+		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"last"}))
+}
+
+// figure is one number, as of the end of the time range.
+type figure struct {
+	about
+	expr   string
+	unit   string
+	warnAt float64
+}
+
+func (f figure) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
+	return newStat(f.about, id, at).
+		Unit(f.unit).
+		Thresholds(thresholds(dashboard.Threshold{Value: &f.warnAt, Color: "orange"})).
+		WithTarget(target(0, f.expr).Instant())
+}
+
+// status is a word for each instance, chosen by the value of expr.
+type status struct {
+	about
+	expr   string
+	states []state
+}
+
+type state struct {
+	value       int
+	text, color string
+}
+
+func (s status) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
+	words := dashboard.ValueMap{Type: dashboard.MappingTypeValueToText, Options: map[string]dashboard.ValueMappingResult{}}
+	for _, st := range s.states {
+		words.Options[strconv.Itoa(st.value)] = dashboard.ValueMappingResult{Text: &st.text, Color: &st.color}
+	}
+	return newStat(s.about, id, at).
+		Unit(units.NoUnit).
+		TextMode(common.BigValueTextModeValueAndName).
+		Thresholds(thresholds()).
+		Mappings([]dashboard.ValueMapping{{ValueMap: &words}}).
+		WithTarget(target(0, s.expr).LegendFormat("{{instance}}").Instant())
+}
+
+// chart draws series over time.
+type chart struct {
+	about
+	queries []query
+	unit    string
+	stacked bool // Only where the series add up to something.
+}
+
+func (c chart) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
+	var targets []cog.Builder[variants.Dataquery]
+	for i, q := range c.queries {
+		targets = append(targets, target(i, q.expr).LegendFormat(q.legend).Interval(minStep).Range())
+	}
+	builder := timeseries.NewPanelBuilder().
+		Id(id).GridPos(at).Title(c.title).Description(c.description).NoValue(c.empty).Datasource(datasource).
+		Targets(targets).
+		Unit(c.unit).
+		Min(0).
+		FillOpacity(10).
+		ShowPoints(common.VisibilityModeNever).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)).
+		Legend(common.NewVizLegendOptionsBuilder().
+			ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
+	if c.stacked {
+		builder.FillOpacity(60).Stacking(common.NewStackingConfigBuilder().Mode(common.StackingModeNormal))
+	}
+	return builder
+}
+
+// durations draws a histogram's buckets over time, with its exemplars.
+type durations struct {
+	about
+	buckets string
+}
+
+func (d durations) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
+	return heatmap.NewPanelBuilder().
+		Id(id).GridPos(at).Title(d.title).Description(d.description).NoValue(d.empty).Datasource(datasource).
+		Unit(units.CountsPerMinute).
+		Calculate(false).
+		Tooltip(heatmap.NewHeatmapTooltipBuilder().Mode(common.TooltipDisplayModeSingle)).
+		YAxis(heatmap.NewYAxisConfigBuilder().Unit(units.Seconds)).
+		WithTarget(target(0, perMinute("le", d.buckets)).
+			Format(prometheus.PromQueryFormatHeatmap).LegendFormat("{{le}}").Interval(minStep).Exemplar(true).Range())
+}
+
+// ranking is a table of label sets, the largest value first.
+type ranking struct {
+	about
+	expr   string
+	column string
+	unit   string
+}
+
+// organizeOptions configure Grafana's "organize" transformation.
+type organizeOptions struct {
+	Exclude struct {
+		Time bool `json:"Time"`
+	} `json:"excludeByName"`
+	Rename struct {
+		Value string `json:"Value"`
+	} `json:"renameByName"`
+}
+
+func (r ranking) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
+	var organize organizeOptions
+	organize.Exclude.Time = true
+	organize.Rename.Value = r.column
+	return table.NewPanelBuilder().
+		Id(id).GridPos(at).Title(r.title).Description(r.description).NoValue(r.empty).Datasource(datasource).
+		Unit(r.unit).
+		// The text for an empty panel would also fill each cell of an empty label, such as the core group.
+		OverrideByFieldType("string", []dashboard.DynamicConfigValue{
+			{Id: "noValue", Value: "-"}, {Id: "unit", Value: units.String},
+		}).
+		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: organize}).
+		Footer(common.NewTableFooterOptionsBuilder().Show(false).Reducer([]string{"sum"})).
+		SortBy([]cog.Builder[common.TableSortByFieldState]{
+			common.NewTableSortByFieldStateBuilder().DisplayName(r.column).Desc(true),
+		}).
+		WithTarget(target(0, r.expr).Format(prometheus.PromQueryFormatTable).Instant())
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+// What an empty panel means depends on whether it needs traces, or only the log.
+const (
+	unknown        = "Unknown"
+	noneIfTracing  = "None in this range, if Log source and Traces above are green"
+	noneIfReading  = "None in this range, if Log source above is green"
+	nothingScraped = "No data from an exporter in this range"
+	onlyLive       = "No running exporter in this range"
+)
+
+const (
+	slowTailOnly  = " Only what took 500 ms or more is traced: this is the slow tail, not the API's latency."
+	unknownIfMute = " Shows Unknown, not 0, unless every chosen instance is known to see them."
+	estimated     = " Prometheus extrapolates between scrapes, so totals are close, not exact."
+)
+
+var logSource = status{
+	about: about{
+		title: "Log source",
+		description: "Whether each exporter can be scraped and finds records in the apiserver's log. " +
+			"Unless it reads Reading, empty panels prove nothing. A backfilled log has no live status.",
+		empty: "No running exporter",
+	},
+	expr: fmt.Sprintf("(%[1]s == 1 unless on (instance) %[2]s) * 2 or %[1]s or min by (instance) (%[3]s) - 1",
+		"min by (instance) ("+series("source_up")+")", series("last_message_timestamp_seconds"), exportersDown),
+	states: []state{
+		{value: -1, text: "Exporter down", color: "red"},
+		{value: 0, text: "Blind", color: "red"},
+		{value: 1, text: "Reading", color: "green"},
+		{value: 2, text: "No record yet", color: "orange"},
+	},
+}
+
+var tracesConfirmed = status{
+	about: about{
+		title: "Traces",
+		description: "Whether each apiserver is known to log its slow requests. From Kubernetes 1.31 that takes --v=2 " +
+			"or --vmodule=trace=2. The latter leaves no mark, so it reads Not confirmed until the first slow request.",
+		empty: unknown,
+	},
+	expr: "min by (instance) (" + series("traces_confirmed") + ")",
+	states: []state{
+		{value: 0, text: "Not confirmed", color: neutral},
+		{value: 1, text: "Confirmed", color: "green"},
+	},
+}
+
+var storageStalled = figure{
+	about: about{
+		title:       "Storage stalled, 5 min",
+		description: "The share of time in which storage kept requests waiting 500 ms or more, on the worst instance." + unknownIfMute,
+		empty:       unknown,
+	},
+	expr:   zeroOnlyIfTracing("clamp_max(max(rate(" + series("storage_stall_seconds_total") + "[5m])), 1)"),
+	unit:   units.PercentUnit,
+	warnAt: 0.1,
+}
+
+// recentCount is a figure of whole events, which warns from the first.
+func recentCount(title, description, count string, guard func(string) string) figure {
+	return figure{
+		about:  about{title: title + ", 5 min", description: description + unknownIfMute, empty: unknown},
+		expr:   guard("round(" + count + ")"),
+		unit:   units.Short,
+		warnAt: 1,
+	}
+}
+
+// counted lists the label sets that count is positive for, in whole events.
+func counted(count string) string { return "round(" + count + ") > 0" }
+
+// overBounds draws how many of a histogram's observations were above each bound, in seconds.
+func overBounds(bounds []string, histogram string, matchers ...string) []query {
+	var queries []query
+	for _, bound := range bounds {
+		queries = append(queries, query{over(bound, perMinute, "", histogram, matchers...), "over " + bound + " s"})
+	}
+	return queries
+}
