@@ -1,0 +1,116 @@
+// Package alerts tests the rules and dashboards: with promtool, on saved logs, and on real apiservers.
+package alerts
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/harness"
+)
+
+const alertPrefix = "APIServerLog"
+
+var rulesPath = harness.RepoPath("deploy", "rules", "apiserver-log-exporter.rules.yaml")
+
+type rule struct {
+	Alert       string
+	Expr        string
+	Labels      struct{ Severity string }
+	Annotations struct {
+		RunbookURL string `yaml:"runbook_url"`
+	}
+}
+
+func readYAML[T any](t *testing.T, path string) T {
+	t.Helper()
+	var content T
+	if err := yaml.Unmarshal([]byte(harness.ReadFile(t, path)), &content); err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	return content
+}
+
+func alertRules(t *testing.T) []rule {
+	t.Helper()
+	var alerts []rule
+	for _, group := range readYAML[struct{ Groups []struct{ Rules []rule } }](t, rulesPath).Groups {
+		alerts = append(alerts, slices.DeleteFunc(group.Rules, func(r rule) bool { return r.Alert == "" })...)
+	}
+	if len(alerts) == 0 {
+		t.Fatalf("%s holds no alert", rulesPath)
+	}
+	return alerts
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	files, err := filepath.Glob(harness.RepoPath(pattern))
+	if err != nil || len(files) == 0 {
+		t.Fatalf("nothing matches %s: %v", pattern, err)
+	}
+	return files
+}
+
+func TestRulesPassTheirCases(t *testing.T) {
+	harness.Run(t, "promtool", "check", "rules", "--lint-fatal", rulesPath)
+	harness.Run(t, "promtool", append([]string{"test", "rules"}, glob(t, "deploy/rules/*.test.yaml")...)...)
+}
+
+func TestRulesHaveAFiringAndAQuietCase(t *testing.T) {
+	type testFile struct {
+		Tests []struct {
+			Cases []struct {
+				Alertname string
+				Expected  []struct{} `yaml:"exp_alerts"`
+			} `yaml:"alert_rule_test"`
+		}
+	}
+	firing, quiet := map[string]bool{}, map[string]bool{}
+	for _, path := range glob(t, "deploy/rules/*.test.yaml") {
+		for _, test := range readYAML[testFile](t, path).Tests {
+			for _, c := range test.Cases {
+				if len(c.Expected) > 0 {
+					firing[c.Alertname] = true
+				} else {
+					quiet[c.Alertname] = true
+				}
+			}
+		}
+	}
+	for _, r := range alertRules(t) {
+		if !firing[r.Alert] || !quiet[r.Alert] {
+			t.Errorf("%s needs both: has a firing case: %t, has a quiet case: %t", r.Alert, firing[r.Alert], quiet[r.Alert])
+		}
+		delete(quiet, r.Alert)
+	}
+	for name := range quiet {
+		t.Errorf("a quiet case names %s, which is no alert, so it cannot fail", name)
+	}
+}
+
+func TestRulesHaveARunbookEntry(t *testing.T) {
+	runbook := harness.ReadFile(t, harness.RepoPath("docs", "alerts.md"))
+	firstStep := regexp.MustCompile("(?m)^1\\. `kubectl logs .* \\| apiserver-log-exporter report -`")
+	alerts := alertRules(t)
+	for _, r := range alerts {
+		anchor := "#" + strings.ToLower(r.Alert)
+		if !strings.HasSuffix(r.Annotations.RunbookURL, "/docs/alerts.md"+anchor) {
+			t.Errorf("%s: runbook_url %q does not lead to its entry", r.Alert, r.Annotations.RunbookURL)
+		}
+		if row := "(" + anchor + ") | " + r.Labels.Severity + " |"; !strings.Contains(runbook, row) {
+			t.Errorf("%s: the runbook's table has no row with %q", r.Alert, row)
+		}
+		_, rest, _ := strings.Cut(runbook, "\n### "+r.Alert+"\n")
+		if entry, _, _ := strings.Cut(rest, "\n#"); !firstStep.MatchString(entry) {
+			t.Errorf("%s: the runbook has no entry whose first step is the report", r.Alert)
+		}
+	}
+	if entries := strings.Count(runbook, "\n### "+alertPrefix); entries != len(alerts) {
+		t.Errorf("the runbook has %d entries for %d alerts", entries, len(alerts))
+	}
+}
