@@ -1,0 +1,30 @@
+# Images and releases. The steps are in docs/installing.md.
+
+IMAGE          ?= localhost/apiserver-log-exporter:dev
+IMAGE_PLATFORM ?= linux/$(shell uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+IMAGE_ARCHIVE  ?= bin/apiserver-log-exporter-image.tar
+IMAGE_TOOL     ?= $(firstword $(foreach tool,buildah podman docker,$(if $(shell command -v $(tool)),$(tool))))
+IMAGE_FLAGS    ?=
+
+VERSION  ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null))
+REVISION ?= $(shell git rev-parse HEAD 2>/dev/null)
+BRANCH   ?= $(shell git rev-parse --abbrev-ref HEAD 2>/dev/null)
+
+goreleaser = tools=$$(scripts/install-tools release) && PATH=$$tools:$$PATH goreleaser
+
+.PHONY: image snapshot release
+
+image: ## Build the container image, and save it as an archive that a node can import.
+	$(if $(IMAGE_TOOL),,$(error building the image needs buildah, podman or docker))
+	$(IMAGE_TOOL) build --platform $(IMAGE_PLATFORM) --tag $(IMAGE) \
+		--build-arg VERSION=$(VERSION) --build-arg REVISION=$(REVISION) --build-arg BRANCH=$(BRANCH) \
+		$(if $(GO_IMAGE),--build-arg GO_IMAGE=$(GO_IMAGE)) $(IMAGE_FLAGS) .
+	mkdir -p $(dir $(IMAGE_ARCHIVE))
+	rm -f $(IMAGE_ARCHIVE)
+	$(IMAGE_TOOL) $(if $(filter %buildah,$(IMAGE_TOOL)),push $(IMAGE) docker-archive:$(IMAGE_ARCHIVE):$(IMAGE),save --output $(IMAGE_ARCHIVE) $(IMAGE))
+
+snapshot: ## Build the archives and debs into dist/, and publish nothing.
+	$(goreleaser) release --clean --snapshot
+
+release: ## Build the tagged commit and upload it as a draft GitHub release.
+	$(goreleaser) release --clean $(RELEASE_FLAGS)
