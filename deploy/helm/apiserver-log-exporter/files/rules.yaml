@@ -1,0 +1,1 @@
+../../../rules/apiserver-log-exporter.rules.yaml

@@ -1,0 +1,46 @@
+{{- if .Values.podMonitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: {{ .Release.Name }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "apiserver-log-exporter.labels" . | nindent 4 }}
+    {{- with .Values.podMonitor.labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  namespaceSelector:
+    matchNames: {{ list "kube-system" .Release.Namespace | uniq | toJson }}
+  selector:
+    matchLabels:
+      apiserver-log-exporter/scrape: "true"
+  podMetricsEndpoints:
+    - interval: {{ .Values.podMonitor.interval }}
+      {{- with .Values.podMonitor.endpoint }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+      relabelings:
+        # The sidecar declares no port, since a clash would keep the apiserver's pod from
+        # starting. So the target is chosen by container name, and its address is put together.
+        - action: keep
+          sourceLabels: [__meta_kubernetes_pod_container_name]
+          regex: log-exporter
+        {{- /* `instance` names the node, so that it outlives a pod of the DaemonSet. */}}
+        {{- range $label, $ip := dict "__address__" "pod_ip" "instance" "pod_host_ip" }}
+        - action: replace
+          sourceLabels: [__meta_kubernetes_{{ $ip }}]
+          regex: "([^:]+)"
+          targetLabel: {{ $label }}
+          replacement: "$1:10470"
+        - action: replace
+          sourceLabels: [__meta_kubernetes_{{ $ip }}]
+          regex: "(.*:.*)"
+          targetLabel: {{ $label }}
+          replacement: "[$1]:10470"
+        {{- end }}
+        # The rules and dashboards select this job name.
+        - action: replace
+          targetLabel: job
+          replacement: apiserver-log-exporter
+{{- end }}
