@@ -1,0 +1,218 @@
+package parser
+
+import "time"
+
+// Position is where something starts in the input.
+type Position struct {
+	// File counts the calls of NextFile before it.
+	File int `json:"file"`
+	// Line starts at 1 in each file.
+	Line int64 `json:"line"`
+	// Offset is in bytes of UTF-8 from the start of the file's text.
+	Offset int64 `json:"offset"`
+}
+
+// Record is one call of the apiserver's logger, however many lines it took.
+type Record struct {
+	Time     time.Time
+	Level    Level
+	Position Position
+	// Source is the file:line that wrote the record.
+	Source []byte
+	// Text is the message. Clients write parts of it: treat it as untrusted.
+	Text []byte
+
+	// Kind says which of the next fields are set.
+	Kind      Kind
+	Trace     *Trace
+	Lifecycle Lifecycle
+	Version   string
+	Webhook   Webhook
+	Error     ErrorKind
+
+	// MissingNamespace is the x of `namespaces "x" not found`, in a record of any kind.
+	MissingNamespace string
+}
+
+// Level is a record's severity. JSON logs write warnings as Info.
+type Level uint8
+
+// The levels, in rising order.
+const (
+	Info Level = iota
+	Warning
+	Error
+	Fatal
+)
+
+func (l Level) String() string {
+	return [...]string{"info", "warning", "error", "fatal"}[min(l, Fatal)]
+}
+
+// Kind is what a record means. Later releases may add kinds.
+type Kind uint8
+
+const (
+	// KindOther is a record that the parser does not know.
+	KindOther Kind = iota
+	// KindRoutine is harmless noise, or a by-product of a failure that another record reports.
+	KindRoutine
+	// KindTrace sets Trace.
+	KindTrace
+	// KindLifecycle sets Lifecycle, and Version for LifecycleStarted.
+	KindLifecycle
+	// KindTracesOn and KindTracesOff are the flags of an apiserver that is starting.
+	KindTracesOn
+	KindTracesOff
+	// KindWebhookFailure sets all of Webhook.
+	KindWebhookFailure
+	// KindWebhookDenial sets Webhook.Name.
+	KindWebhookDenial
+	// KindError sets Error.
+	KindError
+	// KindErrorEcho sets Error too. It repeats a KindError just before it, if
+	// there is one: not every version writes both.
+	KindErrorEcho
+	// KindCanceled is a request whose client has left.
+	KindCanceled
+)
+
+// Lifecycle is something the apiserver did that is no failure.
+type Lifecycle string
+
+// The values are those of the event label.
+const (
+	LifecycleStarted             Lifecycle = "started"
+	LifecycleServing             Lifecycle = "serving"
+	LifecycleShutdown            Lifecycle = "shutdown"
+	LifecycleCacheSynced         Lifecycle = "cache_synced"
+	LifecycleAPIRegistered       Lifecycle = "api_registered"
+	LifecycleClusterIPAllocated  Lifecycle = "cluster_ip_allocated"
+	LifecycleQuotaEvaluatorAdded Lifecycle = "quota_evaluator_added"
+	LifecycleEndpointsReset      Lifecycle = "endpoints_reset"
+)
+
+// ErrorKind is what failed.
+type ErrorKind string
+
+// The values are those of the kind label.
+const (
+	ErrorEtcdTimeout       ErrorKind = "etcd_timeout"
+	ErrorEtcdUnavailable   ErrorKind = "etcd_unavailable"
+	ErrorEtcdLeaderChange  ErrorKind = "etcd_leader_change"
+	ErrorEtcdNoSpace       ErrorKind = "etcd_no_space"
+	ErrorEtcdTooLarge      ErrorKind = "etcd_too_large"
+	ErrorRequestTimeout    ErrorKind = "request_timeout"
+	ErrorResponseWrite     ErrorKind = "response_write"
+	ErrorAuthentication    ErrorKind = "authentication"
+	ErrorAggregatedAPI     ErrorKind = "aggregated_api"
+	ErrorConversionWebhook ErrorKind = "conversion_webhook"
+	ErrorWatchCache        ErrorKind = "watch_cache"
+	ErrorAudit             ErrorKind = "audit"
+	ErrorHealthCheck       ErrorKind = "health_check"
+	ErrorPanic             ErrorKind = "panic"
+)
+
+// Webhook is an admission webhook that failed or said no.
+type Webhook struct {
+	Name string
+	// FailedOpen means that the request went on without the webhook.
+	FailedOpen bool
+	Reason     WebhookReason
+}
+
+// WebhookReason is why a call failed.
+type WebhookReason string
+
+// The values are those of the reason label.
+const (
+	WebhookTimeout           WebhookReason = "timeout"
+	WebhookConnectionRefused WebhookReason = "connection_refused"
+	WebhookNetwork           WebhookReason = "network"
+	WebhookDNS               WebhookReason = "dns"
+	WebhookTLS               WebhookReason = "tls"
+	WebhookServiceNotFound   WebhookReason = "service_not_found"
+	WebhookNoEndpoints       WebhookReason = "no_endpoints"
+	WebhookBadResponse       WebhookReason = "bad_response"
+	WebhookCanceled          WebhookReason = "canceled"
+	WebhookOther             WebhookReason = "other"
+)
+
+// Trace is an operation that took longer than its threshold: 500 ms for a request.
+type Trace struct {
+	Start time.Time
+	// Items are the spans and steps in the order printed. The first is the
+	// trace itself, with its exact duration.
+	Items []Item
+	// Request is nil for the apiserver's own work.
+	Request *Request
+}
+
+// Item is a span, or a step within one.
+type Item struct {
+	// Name of a step marks the end of what it times: "About to X" is what came before X.
+	Name string
+	// Fields is the key:value list as printed, which is without any escaping.
+	Fields string
+	IsSpan bool
+	// Parent is the index of the enclosing span, or -1 for the trace itself.
+	Parent int
+	// Start counts from the start of the trace.
+	Start time.Duration
+	// Duration of a nested span runs to the end of the whole trace, so it is only an upper bound.
+	Duration time.Duration
+}
+
+// Request is the API request behind a trace.
+type Request struct {
+	// Verb is as in the apiserver's own metrics.
+	Verb        string
+	Group       string
+	Resource    string
+	Subresource string
+	Namespace   string
+	Name        string
+	UserAgent   string
+	AuditID     string
+}
+
+// Ambiguous stands for the Resource and UserAgent of a request whose client has
+// imitated the trace's own fields. Only its Verb is known.
+const Ambiguous = "(ambiguous)"
+
+// Unparsed is input that was skipped or cut.
+type Unparsed struct {
+	Reason   UnparsedReason
+	Position Position
+	// Excerpt is the start of the text, where it is still at hand.
+	Excerpt []byte
+}
+
+// UnparsedReason is what was wrong.
+type UnparsedReason string
+
+// The values are those of the reason label.
+const (
+	// UnparsedNoHeader is text that neither starts a record nor goes on with one.
+	UnparsedNoHeader UnparsedReason = "no_header"
+	// UnparsedBinary is not text at all.
+	UnparsedBinary UnparsedReason = "binary"
+	// UnparsedAuditEvent is a line of the audit log.
+	UnparsedAuditEvent UnparsedReason = "audit_event"
+	// UnparsedOtherProgram is a line that a dump or journal gives to another program.
+	UnparsedOtherProgram UnparsedReason = "other_program"
+	// UnparsedBadJSON is JSON that is broken, or of no known schema.
+	UnparsedBadJSON UnparsedReason = "bad_json"
+	// UnparsedBadTrace is a trace line that fits no grammar.
+	UnparsedBadTrace UnparsedReason = "bad_trace"
+	// UnparsedOrphan is a later line of a trace whose first line is missing.
+	UnparsedOrphan UnparsedReason = "orphan_trace_line"
+	// UnparsedIncompleteTrace is a trace without its END. It counts, but may lack steps.
+	UnparsedIncompleteTrace UnparsedReason = "incomplete_trace"
+	// UnparsedJoinedRecords is a flattened line in a log that is otherwise in lines. Only its first record counts.
+	UnparsedJoinedRecords UnparsedReason = "joined_records"
+	// UnparsedLineTooLong is a line that was skipped for its size.
+	UnparsedLineTooLong UnparsedReason = "line_too_long"
+	// UnparsedRecordTooLong is a record that counts, but was cut for its size, steps or nesting.
+	UnparsedRecordTooLong UnparsedReason = "record_too_long"
+)

@@ -1,0 +1,218 @@
+package parser
+
+import "bytes"
+
+// layout says whether newlines separate a log's records. In a log that went
+// through a form field or an unquoted shell variable only spaces do, and a
+// header in mid-line starts a record. Anywhere else such a header is text,
+// which a client may have written.
+type layout string
+
+const (
+	layoutUnknown layout = ""
+	layoutLines   layout = "lines"
+	layoutFlat    layout = "flat"
+)
+
+const (
+	// sampleBytes at the start of a file decide its layout.
+	sampleBytes = 64 << 10
+	// manyRecords on one line are more than a User-Agent, which is cut at 1 KiB, can hold.
+	manyRecords = 48
+	// lookahead is the most that startsRecord needs to see.
+	lookahead = stampBytes + 1
+)
+
+// sample is the evidence on a file's layout so far.
+type sample struct {
+	Bytes int `json:"bytes"`
+	// Single counts the lines with one record, or one line of a trace.
+	Single int `json:"single"`
+	// Doubt is set once a line has held several. From there on the text waits for the decision.
+	Doubt bool `json:"doubt"`
+}
+
+// takeSample returns the text that lies beyond the sample. Lines that read the
+// same in both layouts pass at once, so that a quiet log is not held up.
+func (p *Parser) takeSample(text []byte) []byte {
+	s := &p.s.Sample
+	if s.Bytes == 0 {
+		text = p.skipHole(text)
+	}
+	take := min(len(text), sampleBytes-s.Bytes)
+	s.Bytes += take
+	fresh, rest := text[:take], text[take:]
+	for !s.Doubt {
+		head, tail, found := bytes.Cut(fresh, []byte{'\n'})
+		if !found {
+			break
+		}
+		held := len(p.s.Partial)
+		p.s.Partial = append(p.s.Partial, head...)
+		records := countRecords(p.s.Partial)
+		if s.Doubt = records > 1; s.Doubt {
+			p.s.Partial = p.s.Partial[:held]
+			break
+		}
+		s.Single += records
+		p.endPartial()
+		p.s.Next.Offset++
+		p.s.Next.Line++
+		fresh = tail
+	}
+	p.s.Partial = append(p.s.Partial, fresh...)
+	if s.Bytes == sampleBytes {
+		p.decideLayout()
+	}
+	return rest
+}
+
+// settleLayout decides before the sample is full, if anything depends on it.
+func (p *Parser) settleLayout() {
+	if p.s.Layout == layoutUnknown && (p.s.Sample.Doubt || countRecords(p.s.Partial) > 1) {
+		p.decideLayout()
+	}
+}
+
+func (p *Parser) decideLayout() {
+	single, several, joined := p.s.Sample.Single, 0, 0
+	for line := range bytes.Lines(p.s.Partial) {
+		if records := countRecords(line); records > 1 {
+			several++
+			joined += records
+		} else {
+			single += records
+		}
+	}
+	p.s.Layout = layoutLines
+	if several > single || joined >= manyRecords && joined > single {
+		p.s.Layout = layoutFlat
+	}
+	held := p.s.Partial
+	p.s.Partial, p.s.Sample = nil, sample{}
+	p.frame(held)
+}
+
+// countRecords counts the records and trace lines that start in a line.
+func countRecords(line []byte) int {
+	at, form := findStart(line)
+	if form == formNone {
+		// A paste may start anywhere, far from the first header.
+		at = -1
+	}
+	if marker := ownMarker(line[max(at, 0):]); form == formKlog && marker != nil && bytes.Count(line, marker) == 1 {
+		// A trace's first line alone. What looks like a header in it came from the client.
+		return 1
+	}
+	records := 0
+	for i := at + 1; i < len(line); i++ {
+		if i > 0 && isBlank(line[i-1]) && startsRecord(line[i:]) {
+			records++
+		}
+	}
+	switch form {
+	case formNone:
+		return records
+	case formCRI:
+		// Its content is counted already.
+		return max(records, 1)
+	case formJSON:
+		var object jsonObject
+		if object.scan(line[at:]) && len(bytes.TrimSpace(object.rest)) == 0 {
+			return 1
+		}
+	case formKlog, formTraceLine:
+		if marker := ownMarker(line[at:]); marker != nil {
+			records += bytes.Count(line, marker) - 1
+		}
+	}
+	return records + 1
+}
+
+func startsRecord(text []byte) bool {
+	return hasStamp(text) || hasPrefix(text, `{"level":"`) || hasPrefix(text, `{"ts":`)
+}
+
+// ownMarker returns the "Trace[n]:" with which a record or trace line starts.
+func ownMarker(text []byte) []byte {
+	if hasStamp(text) {
+		_, text, _ = splitKlog(text)
+	}
+	return traceMarker(text)
+}
+
+func (p *Parser) splitFlat(text []byte) {
+	for len(text) > 0 {
+		take := min(len(text), sampleBytes)
+		p.s.Partial, text = append(p.s.Partial, text[:take]...), text[take:]
+		p.cutRecords(false)
+	}
+}
+
+// cutRecords parses each record in Partial whose end is known, and if final the last one too.
+func (p *Parser) cutRecords(final bool) {
+	text, start, i := p.s.Partial, 0, p.scanned
+	for ; i < len(text); i++ {
+		if text[i] > ' ' {
+			continue
+		}
+		if text[i] != '\n' {
+			rest := text[i+1:]
+			if !final && len(rest) < lookahead && bytes.IndexByte(rest, '\n') < 0 {
+				break
+			}
+			if !isBlank(text[i]) || !startsRecord(rest) {
+				continue
+			}
+		}
+		p.flatRecord(text[start:i])
+		p.s.Next.Offset++
+		if text[i] == '\n' {
+			p.s.Next.Line++
+		}
+		start = i + 1
+	}
+	switch {
+	case final:
+		p.flatRecord(text[start:])
+		start = i
+	case p.s.Dropped > 0 || i-start > maxLineBytes:
+		p.dropFlat(i - start)
+		start = i
+	}
+	if start > 0 {
+		p.s.Partial = append(text[:0], text[start:]...)
+	}
+	p.scanned = i - start
+}
+
+func (p *Parser) dropFlat(size int) {
+	if p.s.Dropped == 0 {
+		p.reject(UnparsedLineTooLong, nil, p.s.Next)
+	}
+	p.s.Dropped += int64(size)
+}
+
+// flatRecord gives a record its lines back and parses them.
+func (p *Parser) flatRecord(text []byte) {
+	size := int64(len(text))
+	if p.s.Dropped > 0 || size > maxLineBytes {
+		p.dropFlat(len(text))
+		p.s.Next.Offset += p.s.Dropped
+		p.s.Dropped = 0
+		return
+	}
+	if marker := ownMarker(text); marker != nil {
+		from := bytes.Index(text, marker) + 1
+		for {
+			next := bytes.Index(text[from:], marker)
+			if next < 0 {
+				break
+			}
+			p.line(bytes.TrimSpace(text[:from+next]))
+			text, from = text[from+next:], 1
+		}
+	}
+	p.line(bytes.TrimSpace(text))
+	p.s.Next.Offset += size
+}

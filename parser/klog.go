@@ -1,0 +1,77 @@
+package parser
+
+import (
+	"bytes"
+	"time"
+)
+
+const stampBytes = len("I0102 15:04:05.000000")
+
+// header is what every record has, whichever way it was written.
+type header struct {
+	Time     time.Time `json:"time"`
+	Level    Level     `json:"level"`
+	Position Position  `json:"position"`
+	// Zoned is set when Time came with a date and a zone.
+	Zoned bool `json:"zoned,omitempty"`
+}
+
+// hasStamp reports whether text starts as a klog header does: "Lmmdd hh:mm:ss.uuuuuu ".
+func hasStamp(text []byte) bool {
+	if len(text) <= stampBytes || text[5] != ' ' || text[8] != ':' || text[11] != ':' || text[14] != '.' {
+		return false
+	}
+	switch text[0] {
+	case 'I', 'W', 'E', 'F':
+		return isDigit(text[1]) && isDigit(text[4]) && isDigit(text[20]) && isBlank(text[stampBytes])
+	}
+	return false
+}
+
+// splitKlog reads what follows the stamp: "   pid file.go:line] message".
+func splitKlog(line []byte) (source, message []byte, ok bool) {
+	const longestSource = 200
+	i := stampBytes
+	for i < len(line) && isBlank(line[i]) {
+		i++
+	}
+	rest := line[i:]
+	rest = rest[leadingDigits(rest):]
+	end := bytes.IndexByte(rest[:min(len(rest), longestSource)], ']')
+	if end < 2 || !isBlank(rest[0]) || !isDigit(rest[end-1]) {
+		return nil, nil, false
+	}
+	return rest[1:end], rest[min(end+2, len(rest)):], true
+}
+
+func levelOf(letter byte) Level {
+	switch letter {
+	case 'W':
+		return Warning
+	case 'E':
+		return Error
+	case 'F':
+		return Fatal
+	}
+	return Info
+}
+
+// klogLine parses the first line of a text record.
+func (p *Parser) klogLine(line []byte, env *envelope) {
+	source, message, ok := splitKlog(line)
+	h := header{Level: levelOf(line[0]), Position: env.position}
+	if ok && len(env.stamp) > 0 {
+		h.Time, h.Zoned = p.clock.rfc3339(env.stamp)
+	}
+	if ok && !h.Zoned {
+		h.Time, ok = p.clock.klog(line)
+	}
+	if !ok {
+		p.headerless(line, env)
+		return
+	}
+	if len(line) > manyRecords*lookahead*2 && p.s.Layout != layoutFlat && countRecords(line) >= manyRecords {
+		p.reject(UnparsedJoinedRecords, line, env.position)
+	}
+	p.beginRecord(&h, source, message, env)
+}

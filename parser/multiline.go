@@ -1,0 +1,231 @@
+package parser
+
+import "bytes"
+
+// One apiserver writes each trace in one piece, but stern and syslog mix the
+// lines of several writers. So a trace that lacks its END outlasts a few other records.
+const (
+	maxOpenRecords = 4
+	maxOpenAge     = 32
+)
+
+// openRecord is a record whose first line says that more will follow.
+type openRecord struct {
+	Header header `json:"header"`
+	Source []byte `json:"source"`
+	Text   []byte `json:"text"`
+	// Prefix is the length of what stood before its first line.
+	Prefix int `json:"prefix,omitempty"`
+	// Wrapped is set when it came in an envelope. Otherwise an envelope within it is text.
+	Wrapped bool `json:"wrapped,omitempty"`
+	// Age counts the records that have begun since.
+	Age int  `json:"age,omitempty"`
+	Cut bool `json:"cut,omitempty"`
+}
+
+type owner string
+
+const (
+	ownerNone owner = ""
+	// ownerOpen is the last of the open records.
+	ownerOpen owner = "open"
+	// ownerDone is a record that is complete for our purposes, such as a panic before its stack.
+	ownerDone owner = "done"
+)
+
+// traceMarker returns the "Trace[n]:" with which text starts, or nil.
+func traceMarker(text []byte) []byte {
+	const opening = "Trace["
+	if !hasPrefix(text, opening) {
+		return nil
+	}
+	end := len(opening) + leadingDigits(text[len(opening):min(len(text), len(opening)+20)])
+	if end == len(opening) || !hasPrefix(text[end:], "]:") {
+		return nil
+	}
+	return text[:end+2]
+}
+
+// beginRecord takes the first line of a record. Most are complete with it and
+// are reported at once, so that a failure shows before the next line is written.
+func (p *Parser) beginRecord(h *header, source, text []byte, env *envelope) {
+	if len(p.s.Open) > 0 {
+		p.closeStale(text)
+	}
+	// klog opens a multi-line value with "=<", and older gRPC prints indented JSON.
+	if traceMarker(text) == nil && !hasSuffix(text, "=<") && !hasSuffix(text, " {") {
+		p.emit(h, source, text)
+		return
+	}
+	if len(p.s.Open) == maxOpenRecords {
+		p.closeOpen(0)
+	}
+	// Growing within the capacity brings back the buffers of a closed record.
+	if n := len(p.s.Open); n < cap(p.s.Open) {
+		p.s.Open = p.s.Open[:n+1]
+	} else {
+		p.s.Open = append(p.s.Open, openRecord{})
+	}
+	r := &p.s.Open[len(p.s.Open)-1]
+	r.Header, r.Prefix, r.Wrapped, r.Age, r.Cut = *h, env.prefix, env.wrapped, 0, false
+	r.Source, r.Text = append(r.Source[:0], source...), append(r.Text[:0], text...)
+	p.s.Owner = ownerOpen
+}
+
+// closeStale closes the open records that cannot go on now that next has begun.
+func (p *Parser) closeStale(next []byte) {
+	const largeBytes = 64 << 10
+	restart := hasPrefix(next, versionPrefix)
+	for i := 0; i < len(p.s.Open); {
+		r := &p.s.Open[i]
+		r.Age++
+		marker := traceMarker(r.Text)
+		// Most traces of 1.18 have no END to wait for.
+		if marker == nil || restart || r.Age > maxOpenAge || len(r.Text) > largeBytes ||
+			bytes.HasPrefix(next, marker) || contains(r.Text, oldStartLabel) {
+			p.closeOpen(i)
+		} else {
+			i++
+		}
+	}
+}
+
+func (p *Parser) closeAll() {
+	for len(p.s.Open) > 0 {
+		p.closeOpen(0)
+	}
+}
+
+func (p *Parser) closeOpen(i int) {
+	r := &p.s.Open[i]
+	p.emit(&r.Header, r.Source, r.Text)
+	p.moveLast(i)
+	p.s.Open = p.s.Open[:len(p.s.Open)-1]
+}
+
+func (p *Parser) moveLast(i int) {
+	for ; i < len(p.s.Open)-1; i++ {
+		p.s.Open[i], p.s.Open[i+1] = p.s.Open[i+1], p.s.Open[i]
+	}
+}
+
+// openTrace returns the index of the open trace that a line goes on with, or -1.
+func (p *Parser) openTrace(marker []byte) int {
+	for i := len(p.s.Open) - 1; i >= 0 && marker != nil; i-- {
+		if bytes.HasPrefix(p.s.Open[i].Text, marker) {
+			return i
+		}
+	}
+	return -1
+}
+
+// traceLine takes a later line of a trace.
+func (p *Parser) traceLine(line []byte, env *envelope) {
+	marker := traceMarker(line)
+	i := p.openTrace(marker)
+	if i < 0 {
+		p.reject(UnparsedOrphan, line, env.position)
+		return
+	}
+	p.moveLast(i)
+	p.s.Owner = ownerOpen
+	body := line[len(marker):]
+	end := len(body) > 2 && body[1] == '[' && isDigit(body[2]) && contains(body, "] END")
+	p.extend(line, end)
+}
+
+// extend adds a line to the last open record. A record that is cut still gets
+// its last line, which holds a trace's exact duration.
+func (p *Parser) extend(line []byte, last bool) {
+	const endLineBytes = 256
+	i := len(p.s.Open) - 1
+	r := &p.s.Open[i]
+	switch {
+	case !r.Cut && len(r.Text)+len(line) < maxRecordBytes, last && len(line) < endLineBytes:
+		r.Text = append(append(r.Text, '\n'), line...)
+	case !r.Cut:
+		r.Cut = true
+		p.reject(UnparsedRecordTooLong, r.Text, r.Header.Position)
+	}
+	if last {
+		p.closeOpen(i)
+	}
+}
+
+// insideBareRecord reports whether something that looks like a record in
+// mid-line is only text, because it is within a record that had no prefix.
+func (p *Parser) insideBareRecord(found []byte) bool {
+	return p.s.Owner == ownerOpen && p.s.Open[len(p.s.Open)-1].Prefix == 0 && p.openTrace(traceMarker(found)) < 0
+}
+
+// headerless takes a line that starts no record.
+func (p *Parser) headerless(line []byte, env *envelope) {
+	switch {
+	case hasPrefix(line, "panic: "), hasPrefix(line, "fatal error: "):
+		if p.s.Owner != ownerOpen {
+			p.crash(line, env)
+			return
+		}
+	case len(bytes.TrimLeft(line, " \t>")) == 0 && p.s.Owner != ownerOpen:
+		return
+	}
+	switch {
+	case p.s.Owner == ownerOpen:
+		p.continueOpen(line)
+	case isBinary(line):
+		p.reject(UnparsedBinary, line, env.position)
+	case p.s.Owner != ownerDone:
+		p.reject(UnparsedNoHeader, line, env.position)
+	}
+}
+
+func (p *Parser) continueOpen(line []byte) {
+	r := &p.s.Open[len(p.s.Open)-1]
+	// One writer's prefixes have one length. A shorter line has lost its trailing blanks.
+	if r.Prefix > 0 && (len(line) < r.Prefix || isBlank(line[r.Prefix-1])) {
+		line = line[min(r.Prefix, len(line)):]
+	}
+	closesValue := hasPrefix(line, " >") && !hasSuffix(line, "=<") || hasPrefix(line, "}. Err")
+	p.extend(line, closesValue && traceMarker(r.Text) == nil)
+}
+
+// crash reports the Go runtime's last words, which have no header.
+func (p *Parser) crash(line []byte, env *envelope) {
+	p.closeAll()
+	t, ok := p.clock.rfc3339(env.stamp)
+	if !ok {
+		t = p.s.Last
+	}
+	if t.IsZero() {
+		// With no record before it, nothing says that this is an apiserver's.
+		p.reject(UnparsedNoHeader, line, env.position)
+		return
+	}
+	p.record = Record{Time: t, Level: Fatal, Position: env.position, Text: line, Kind: KindError, Error: ErrorPanic}
+	p.s.Owner = ownerDone
+	p.handler.Record(&p.record)
+}
+
+func isBinary(line []byte) bool {
+	const escape = 0x1b
+	for _, c := range line[:min(len(line), 256)] {
+		if c < '\t' || c > '\r' && c < ' ' && c != escape {
+			return true
+		}
+	}
+	return false
+}
+
+// emit reports a complete record.
+func (p *Parser) emit(h *header, source, text []byte) {
+	r := &p.record
+	*r = Record{Time: h.Time, Level: h.Level, Position: h.Position, Source: source, Text: text}
+	p.s.Owner = ownerNone
+	if marker := traceMarker(text); marker != nil {
+		p.readTrace(r, len(marker), h.Zoned)
+	} else if p.readMessage(r) {
+		p.s.Owner = ownerDone
+	}
+	p.s.Last = r.Time
+	p.handler.Record(r)
+}

@@ -1,0 +1,83 @@
+package parser
+
+import "bytes"
+
+var webhookRules = []rule{
+	{prefix: "Failed calling webhook, failing open ", read: webhookFailure(true)},
+	{prefix: "Failed calling webhook, failing closed ", read: webhookFailure(false)},
+	{prefix: "Panic calling webhook, failing open ", read: webhookFailure(true)},
+	{prefix: "Failed evaluating match conditions, failing closed ", read: webhookFailure(false)},
+	{prefix: "Context canceled when calling webhook ", read: readWebhookCanceled},
+	{prefix: `rejected by webhook "`, read: readWebhookDenial},
+	// The error lines repeat the warnings above.
+	{prefix: `failed calling webhook "`, read: routine},
+	{prefix: `Internal error occurred: failed calling webhook "`, read: routine},
+	{prefix: `admission webhook "`, read: routine},
+}
+
+func webhookFailure(open bool) func(*Record, []byte) {
+	return func(r *Record, rest []byte) {
+		name, cause, _ := bytes.Cut(rest, []byte{':'})
+		r.Kind = KindWebhookFailure
+		r.Webhook = Webhook{Name: string(name), FailedOpen: open, Reason: webhookReason(cause)}
+	}
+}
+
+func readWebhookCanceled(r *Record, rest []byte) {
+	r.Kind = KindWebhookFailure
+	r.Webhook = Webhook{Name: string(firstWord(rest)), FailedOpen: true, Reason: WebhookCanceled}
+}
+
+func readWebhookDenial(r *Record, rest []byte) {
+	name, _, _ := bytes.Cut(rest, []byte{'"'})
+	r.Kind, r.Webhook.Name = KindWebhookDenial, string(name)
+}
+
+// badResponses start a cause that may go on to quote the webhook's own words,
+// such as a "connection refused" from its database.
+var badResponses = []string{
+	"an error on the server", "the server ", "couldn't get version/kind", "received invalid webhook response",
+	"received undecodable patch", "webhook response was absent", "expected response.uid", "expected webhook response",
+	"converting (", "no kind ", "invalid character", "json: ", "0-length response", "Object 'Kind' is missing",
+	"serializer for ", "Unauthorized", "unknown",
+}
+
+// transportFailures are tried in order: a DNS or TLS step that times out also says "timeout".
+var transportFailures = []struct {
+	reason  WebhookReason
+	phrases []string
+}{
+	{WebhookNoEndpoints, []string{"no endpoints available", `endpoints "`, "no service port"}},
+	{WebhookServiceNotFound, []string{`service "`, `services "`}},
+	{WebhookCanceled, []string{"context canceled", "operation was canceled"}},
+	{WebhookDNS, []string{"no such host", "lookup "}},
+	{WebhookConnectionRefused, []string{"connection refused"}},
+	{WebhookTimeout, []string{"context deadline", "Client.Timeout exceeded", "i/o timeout", "TLS handshake timeout", "timed out"}},
+	{WebhookTLS, []string{"x509:", "tls:", "HTTP response to HTTPS client", "root certificates"}},
+	{WebhookNetwork, []string{
+		"no route to host", "connection reset", "EOF", "unreachable", "broken pipe", "connection lost", "http2: ",
+		"stream error", "No agent available", "proxy error", "dial tcp", "read tcp", "write tcp",
+	}},
+}
+
+func webhookReason(cause []byte) WebhookReason {
+	if rest, ok := cutPrefix(cause, ` failed calling webhook "`); ok {
+		cause = after(rest, `": `)
+	}
+	cause, _ = cutPrefix(bytes.TrimSpace(cause), "failed to call webhook: ")
+	for _, start := range badResponses {
+		if hasPrefix(cause, start) {
+			return WebhookBadResponse
+		}
+	}
+	if url, ok := cutPrefix(cause, "Post "); ok {
+		// The URL ends in "?timeout=10s" whatever went wrong.
+		cause = url[len(firstWord(url)):]
+	}
+	for _, failure := range transportFailures {
+		if containsAny(cause, failure.phrases...) {
+			return failure.reason
+		}
+	}
+	return WebhookOther
+}
