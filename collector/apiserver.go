@@ -1,0 +1,69 @@
+package collector
+
+import (
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+// apiserver answers: which apiserver is this, what is it doing, and would we see a slow request?
+type apiserver struct {
+	events, info, started *series.Vec
+	confirmed             *series.Series
+}
+
+func (m *apiserver) declare(t *series.Table) {
+	m.events = t.Declare(&series.Family{
+		Name: "lifecycle_events_total", Type: series.Counter,
+		Help: "Things that the apiserver did, other than fail.",
+		Labels: []series.Label{{Name: "event", Values: series.OneOf(
+			parser.LifecycleStarted, parser.LifecycleServing, parser.LifecycleShutdown, parser.LifecycleCacheSynced,
+			parser.LifecycleAPIRegistered, parser.LifecycleClusterIPAllocated, parser.LifecycleQuotaEvaluatorAdded,
+			parser.LifecycleEndpointsReset,
+		)}},
+		Notes:   "`serving` comes before readiness. A burst of `api_registered` after the start means new CRDs.",
+		Answers: "Restarts in the last hour",
+		Query:   `increase(apiserverlog_lifecycle_events_total{event="started"}[1h])`,
+	})
+	m.info = t.Declare(&series.Family{
+		Name: "apiserver_info", Type: series.Gauge, Absent: true,
+		Help:    "Always 1, with the version of the apiserver's latest start.",
+		Labels:  []series.Label{{Name: "version", Help: "As in the `Version:` line."}},
+		Notes:   "Absent until a start has been read.",
+		Answers: "Apiservers by version",
+		Query:   `count by (version) (apiserverlog_apiserver_info)`,
+	})
+	m.started = t.Declare(&series.Family{
+		Name: "apiserver_start_time_seconds", Type: series.Gauge, Absent: true,
+		Help:    "Unix time of the apiserver's latest start.",
+		Notes:   "Absent until a start has been read.",
+		Answers: "Seconds since the start",
+		Query:   `time() - apiserverlog_apiserver_start_time_seconds`,
+	})
+	m.confirmed = t.Declare(&series.Family{
+		Name: "traces_confirmed", Type: series.Gauge,
+		Help: "1 if the running apiserver is known to write traces, 0 if that is unknown. From 1.31 they need -v=2 or --vmodule=trace=2.",
+		Notes: "It is 1 after a trace, a version below 1.31, or a flag line that shows enough verbosity. " +
+			"`--vmodule` alone leaves no mark, so never page on 0; but at 0, no slow requests is no proof of health.",
+		Answers: "Apiservers whose silence may mean nothing",
+		Query:   `apiserverlog_traces_confirmed == 0`,
+	}).With()
+}
+
+func (m *apiserver) record(r *parser.Record, known *analysis.Apiserver) {
+	m.confirmed.SetBool(known.TracesConfirmed)
+	if r.Kind == parser.KindLifecycle {
+		if m.events.With(string(r.Lifecycle)).Add(1); r.Lifecycle == parser.LifecycleStarted {
+			m.show(known)
+		}
+	}
+}
+
+func (m *apiserver) show(known *analysis.Apiserver) {
+	m.confirmed.SetBool(known.TracesConfirmed)
+	if known.Version != "" {
+		m.info.Reset()
+		m.info.With(known.Version).Set(1)
+		m.started.With().SetTime(known.Started)
+	}
+}

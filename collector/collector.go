@@ -1,0 +1,156 @@
+// Package collector turns the records of a kube-apiserver log into Prometheus metrics.
+//
+// A Collector is both a parser.Handler and a prometheus.Collector. One goroutine
+// feeds it while any number scrape it. Each file of this package answers one
+// question of an operator, and declares the families that do so.
+package collector
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+// DefaultMaxSeries is the cap on a family's label sets unless Options give another.
+const DefaultMaxSeries = 500
+
+// Options configure a Collector. The zero value is ready.
+type Options struct {
+	// MaxSeries caps the label sets of each family. Beyond it events count under "(other)".
+	MaxSeries int
+}
+
+// Collector counts what it is handed.
+type Collector struct {
+	table    *series.Table
+	analyzer analysis.Analyzer
+
+	requests  requests
+	storage   storage
+	webhooks  webhooks
+	failures  failures
+	apiserver apiserver
+	input     input
+}
+
+// New returns a Collector with every closed label set at zero.
+func New(opts Options) *Collector {
+	if opts.MaxSeries <= 0 {
+		opts.MaxSeries = DefaultMaxSeries
+	}
+	c := &Collector{table: series.NewTable(opts.MaxSeries)}
+	c.requests.declare(c.table)
+	c.storage.declare(c.table)
+	c.webhooks.declare(c.table)
+	c.failures.declare(c.table)
+	c.apiserver.declare(c.table)
+	c.input.declare(c.table)
+	return c
+}
+
+// Record implements parser.Handler.
+func (c *Collector) Record(r *parser.Record) {
+	c.table.Lock()
+	defer c.table.Unlock()
+	c.input.record(r)
+	facts, failure := c.analyzer.Observe(r)
+	if facts != nil {
+		c.requests.trace(r, facts)
+		c.storage.trace(r, facts)
+		c.webhooks.trace(facts)
+	}
+	c.webhooks.record(r)
+	c.failures.record(r, failure)
+	c.apiserver.record(r, &c.analyzer.Apiserver)
+}
+
+// Unparsed implements parser.Handler.
+func (c *Collector) Unparsed(u *parser.Unparsed) {
+	c.table.Lock()
+	defer c.table.Unlock()
+	c.input.unparsed.With(string(u.Reason)).Add(1)
+}
+
+// NextLog says that the records to come are another apiserver's. Totals go on,
+// but its stalls are not merged with the previous one's.
+func (c *Collector) NextLog() {
+	c.table.Lock()
+	defer c.table.Unlock()
+	c.analyzer.NextLog()
+}
+
+// Apiserver returns the version of the latest start, if one was seen, and
+// whether that apiserver is known to write traces.
+func (c *Collector) Apiserver() (version string, tracesConfirmed bool) {
+	c.table.Lock()
+	defer c.table.Unlock()
+	return c.analyzer.Apiserver.Version, c.analyzer.Apiserver.TracesConfirmed
+}
+
+// Describe implements prometheus.Collector.
+func (c *Collector) Describe(ch chan<- *prometheus.Desc) { c.table.Describe(ch) }
+
+// Collect implements prometheus.Collector.
+func (c *Collector) Collect(ch chan<- prometheus.Metric) { c.table.Collect(ch) }
+
+// GoLive says that the old part of a log has been read and the rest is being
+// followed. From now on series have an age: Held can hold new ones, and a full
+// family drops one that has been idle for a day.
+func (c *Collector) GoLive() {
+	c.table.Lock()
+	defer c.table.Unlock()
+	c.table.GoLive(c.input.first)
+}
+
+// Held returns a view in which each series born after cutoff() reads zero.
+// PromQL's increase() cannot see a series that starts at 1.
+func (c *Collector) Held(cutoff func() time.Time) prometheus.Collector {
+	return held{c, cutoff}
+}
+
+type held struct {
+	*Collector
+	cutoff func() time.Time
+}
+
+func (h held) Collect(ch chan<- prometheus.Metric) { h.table.CollectHeld(ch, h.cutoff()) }
+
+// saved is part of the state file: add fields, but never rename or reuse one.
+type saved struct {
+	Series      []series.Saved     `json:"series"`
+	Analysis    *analysis.Analyzer `json:"analysis"`
+	LastMessage time.Time          `json:"last_message,omitzero"`
+}
+
+// MarshalJSON saves the totals and what is known of the apiserver.
+func (c *Collector) MarshalJSON() ([]byte, error) {
+	c.table.Lock()
+	defer c.table.Unlock()
+	return json.Marshal(saved{c.table.Save(), &c.analyzer, c.input.last})
+}
+
+// UnmarshalJSON puts a new Collector where the one that was saved had stopped.
+// After an error the Collector is of no use.
+func (c *Collector) UnmarshalJSON(data []byte) error {
+	c.table.Lock()
+	defer c.table.Unlock()
+	s := saved{Analysis: &c.analyzer}
+	err := json.Unmarshal(data, &s)
+	if err == nil {
+		err = c.table.Restore(s.Series)
+	}
+	if err != nil {
+		return fmt.Errorf("restoring the totals: %w", err)
+	}
+	c.apiserver.show(&c.analyzer.Apiserver)
+	if !s.LastMessage.IsZero() {
+		c.input.setLast(s.LastMessage)
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package collector
+
+import (
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+// input answers: how much of the log did we understand and keep?
+type input struct {
+	messages    [parser.Fatal + 1]*series.Series
+	unparsed    *series.Vec
+	lastMessage *series.Vec
+	lastSeries  *series.Series
+	first, last time.Time
+}
+
+// declare must come last, as it lists the other families.
+func (m *input) declare(t *series.Table) {
+	var levels []string
+	for level := range parser.Level(len(m.messages)) {
+		levels = append(levels, level.String())
+	}
+	messages := t.Declare(&series.Family{
+		Name: "messages_total", Type: series.Counter,
+		Help:    "Log records by level. A record may take several lines.",
+		Labels:  []series.Label{{Name: "level", Values: levels}},
+		Notes:   "A JSON log writes warnings as `info`.",
+		Answers: "Errors logged per second",
+		Query:   `rate(apiserverlog_messages_total{level="error"}[5m])`,
+	})
+	for i, level := range levels {
+		m.messages[i] = messages.With(level)
+	}
+	m.lastMessage = t.Declare(&series.Family{
+		Name: "last_message_timestamp_seconds", Type: series.Gauge, Absent: true,
+		Help:    "Unix time that the log gives for the last record read.",
+		Notes:   "Absent until a record has been read. At `-v=0` a healthy apiserver can be silent for hours.",
+		Answers: "Seconds since the last record",
+		Query:   `time() - apiserverlog_last_message_timestamp_seconds`,
+	})
+	m.unparsed = t.Declare(&series.Family{
+		Name: "unparsed_lines_total", Type: series.Counter,
+		Help: "Lines that were skipped and records that were cut, by reason.",
+		Labels: []series.Label{{Name: "reason", Values: series.OneOf(
+			parser.UnparsedNoHeader, parser.UnparsedBinary, parser.UnparsedAuditEvent, parser.UnparsedOtherProgram,
+			parser.UnparsedBadJSON, parser.UnparsedBadTrace, parser.UnparsedOrphan, parser.UnparsedIncompleteTrace,
+			parser.UnparsedJoinedRecords, parser.UnparsedLineTooLong, parser.UnparsedRecordTooLong,
+		)}},
+		Notes: "[Log formats](log-formats.md#what-cannot-be-read) explains each reason. " +
+			"`no_header` and `other_program` rise harmlessly in a journal that other programs share.",
+		Answers: "What could not be read?",
+		Query:   `sum by (reason) (increase(apiserverlog_unparsed_lines_total[1h]))`,
+	})
+
+	var capped []string
+	for _, f := range t.Families() {
+		if f.OpenEnded() && !f.Absent {
+			capped = append(capped, series.Prefix+f.Name)
+		}
+	}
+	overflow := t.Declare(&series.Family{
+		Name: "series_overflow_total", Type: series.Counter,
+		Help:    "Events that counted under (other) because their family had reached --metrics.max-series.",
+		Labels:  []series.Label{{Name: "family", Values: capped}},
+		Notes:   "The family's sums stay right; only the names are lost.",
+		Answers: "Which family is full?",
+		Query:   `increase(apiserverlog_series_overflow_total[1h]) > 0`,
+	})
+	t.OnOverflow = func(f *series.Family) { overflow.With(series.Prefix + f.Name).Add(1) }
+}
+
+func (m *input) record(r *parser.Record) {
+	m.messages[min(r.Level, parser.Fatal)].Add(1)
+	m.setLast(r.Time)
+}
+
+func (m *input) setLast(t time.Time) {
+	if m.lastSeries == nil {
+		m.lastSeries, m.first = m.lastMessage.With(), t
+	}
+	m.last = t
+	m.lastSeries.SetTime(t)
+}

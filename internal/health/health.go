@@ -1,0 +1,116 @@
+// Package health holds the metrics that tell whether the exporter itself can be trusted.
+package health
+
+import (
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
+)
+
+// SourceError is what went wrong with a log file.
+type SourceError string
+
+// The values are those of the reason label.
+const (
+	// Open is a file or directory that exists but cannot be opened.
+	Open SourceError = "open"
+	// Read is a read that failed.
+	Read SourceError = "read"
+	// Truncated is a file that was cut or overwritten with no copy beside it.
+	Truncated SourceError = "truncated"
+	// Lost is a file that was removed, or whose archive is damaged, before we are sure to have read it all.
+	Lost SourceError = "lost"
+)
+
+// Metrics is a prometheus.Collector. Its methods are safe for concurrent use.
+type Metrics struct {
+	*series.Table
+	up, lag, bytes, rotations, saveErrors *series.Series
+	errors                                *series.Vec
+}
+
+// New returns the metrics at zero.
+func New() *Metrics {
+	t := series.NewTable(0)
+	return &Metrics{
+		Table: t,
+		up: t.Declare(&series.Family{
+			Name: "source_up", Type: series.Gauge,
+			Help:    "1 if a log matches --source.path and all that match can be read. At 0 the other metrics may stand still.",
+			Notes:   "It is also 0 once standard input has ended. The exporter's own log says what is wrong.",
+			Answers: "Exporters that are blind",
+			Query:   `apiserverlog_source_up == 0`,
+		}).With(),
+		lag: t.Declare(&series.Family{
+			Name: "source_lag_bytes", Type: series.Gauge,
+			Help:    "Bytes of log that are waiting to be read.",
+			Notes:   "Always 0 for standard input.",
+			Answers: "Exporters that stay behind",
+			Query:   `min_over_time(apiserverlog_source_lag_bytes[5m]) > 0`,
+		}).With(),
+		bytes: t.Declare(&series.Family{
+			Name: "source_read_bytes_total", Type: series.Counter,
+			Help:    "Bytes of log read, after decompression.",
+			Answers: "How much the apiserver logs",
+			Query:   `rate(apiserverlog_source_read_bytes_total[5m])`,
+		}).With(),
+		rotations: t.Declare(&series.Family{
+			Name: "source_rotations_total", Type: series.Counter,
+			Help:    "Times that reading went on in the successor of a rotated or truncated file.",
+			Notes:   "The new file of a restarted container is no rotation.",
+			Answers: "Rotations per hour",
+			Query:   `increase(apiserverlog_source_rotations_total[1h])`,
+		}).With(),
+		errors: t.Declare(&series.Family{
+			Name: "source_errors_total", Type: series.Counter,
+			Help:   "Problems with log files, by reason.",
+			Labels: []series.Label{{Name: "reason", Values: series.OneOf(Open, Read, Truncated, Lost)}},
+			Notes: "`open` and `read` count once when a problem starts, and lose nothing if it is mended in time. " +
+				"`truncated` and `lost` mean that lines may be gone for good. One `lost` is normal after each edit of " +
+				"the static pod, as the kubelet removes the old directory while the sidecar is down.",
+			Answers: "May lines be missing?",
+			Query:   `increase(apiserverlog_source_errors_total{reason=~"lost|truncated"}[1h]) > 0`,
+		}),
+		saveErrors: t.Declare(&series.Family{
+			Name: "state_save_errors_total", Type: series.Counter,
+			Help:    "Times that --state.file could not be written.",
+			Notes:   "The metrics go on, but a restart would go back to the last state that was saved.",
+			Answers: "Exporters that cannot save",
+			Query:   `increase(apiserverlog_state_save_errors_total[15m]) > 0`,
+		}).With(),
+	}
+}
+
+// SetUp says whether the log can be read.
+func (m *Metrics) SetUp(up bool) {
+	m.Lock()
+	defer m.Unlock()
+	m.up.SetBool(up)
+}
+
+// SetLag says how many bytes are waiting.
+func (m *Metrics) SetLag(bytes int64) {
+	m.Lock()
+	defer m.Unlock()
+	m.lag.Set(float64(bytes))
+}
+
+// CountBytes counts bytes read.
+func (m *Metrics) CountBytes(n int64) { m.add(m.bytes, float64(n)) }
+
+// CountRotation counts a move to a file's successor.
+func (m *Metrics) CountRotation() { m.add(m.rotations, 1) }
+
+// CountSaveError counts a failure to write the state file.
+func (m *Metrics) CountSaveError() { m.add(m.saveErrors, 1) }
+
+// CountError counts a problem with a log file.
+func (m *Metrics) CountError(reason SourceError) {
+	m.Lock()
+	defer m.Unlock()
+	m.errors.With(string(reason)).Add(1)
+}
+
+func (m *Metrics) add(s *series.Series, n float64) {
+	m.Lock()
+	defer m.Unlock()
+	s.Add(n)
+}
