@@ -1,0 +1,89 @@
+// Command apiserver-log-exporter turns kube-apiserver's log into Prometheus metrics, and explains saved logs.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+	_ "time/tzdata" // The image has no zone files for --source.timezone.
+
+	"github.com/alecthomas/kingpin/v2"
+	"go.uber.org/zap"
+)
+
+const programName = "apiserver-log-exporter"
+
+// environment is what every command gets.
+type environment struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	logger         *zap.Logger
+	location       *time.Location
+}
+
+// A command declares its flags on the application and returns what runs it.
+type command func(*kingpin.Application) (*kingpin.CmdClause, action)
+
+type action func(context.Context, *environment) error
+
+var commands = []command{
+	metricsCommand,
+}
+
+func main() {
+	if err := run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", programName, err)
+		os.Exit(1)
+	}
+}
+
+type application struct {
+	*kingpin.Application
+	timezone, logLevel, logFormat *string
+	actions                       map[string]action
+}
+
+func newApplication() *application {
+	app := kingpin.New(programName, "Turns kube-apiserver's log into Prometheus metrics, and explains saved logs.").DefaultEnvars()
+	app.Version(versionText())
+	app.HelpFlag.Short('h').NoEnvar()
+	app.VersionFlag.NoEnvar()
+	a := &application{
+		Application: app,
+		timezone: app.Flag("source.timezone", "Zone of the apiserver's clock, such as Europe/Berlin or Local, for lines that give none.").
+			Default("UTC").String(),
+		logLevel:  app.Flag("log.level", "Least severe level of the exporter's own log: debug, info, warn or error.").Default("info").Enum("debug", "info", "warn", "error"),
+		logFormat: app.Flag("log.format", "Format of the exporter's own log: console or json.").Default("console").Enum("console", "json"),
+		actions:   map[string]action{},
+	}
+	for _, declare := range commands {
+		clause, act := declare(app)
+		a.actions[clause.FullCommand()] = act
+	}
+	return a
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	app := newApplication()
+	app.UsageWriter(stdout).ErrorWriter(stderr)
+	chosen, err := app.Parse(protectDashes(args))
+	if err != nil {
+		return fmt.Errorf("%w; see %s --help", err, programName)
+	}
+	location, err := time.LoadLocation(*app.timezone)
+	if err != nil {
+		return fmt.Errorf("--source.timezone: %w; give a name such as UTC, Local or Europe/Berlin", err)
+	}
+	logger, err := newLogger(*app.logLevel, *app.logFormat, stderr)
+	if err != nil {
+		return err
+	}
+	act, ok := app.actions[chosen]
+	if !ok {
+		return errors.New("no command given; see " + programName + " --help")
+	}
+	return act(ctx, &environment{stdin, stdout, stderr, logger, location})
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
+	cmd := app.Command("metrics", "Read saved logs and print their metrics once.")
+	maxSeries, files := maxSeriesFlag(cmd), filesArg(cmd)
+	return cmd, func(_ context.Context, env *environment) error {
+		reader := env.savedLogReader()
+		logs, err := reader.Find(*files)
+		if err != nil {
+			return err
+		}
+		c := collector.New(collector.Options{MaxSeries: *maxSeries})
+		summaries, err := reader.ReadAll(logs, func(*savedlog.Log) parser.Handler {
+			c.NextLog()
+			return c
+		})
+		if err != nil {
+			return err
+		}
+		env.warnOfSkips(summaries)
+		env.warnIfUntraced(c)
+
+		source := health.New()
+		source.SetUp(true)
+		for _, s := range summaries {
+			source.CountBytes(s.Bytes)
+		}
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(c, source, buildInfo())
+		return writeExposition(env.stdout, registry)
+	}
+}
+
+func maxSeriesFlag(cmd *kingpin.CmdClause) *int {
+	maxSeries := new(int)
+	cmd.Flag("metrics.max-series", "Most label sets in one metric. Further events count under (other).").
+		Default(strconv.Itoa(collector.DefaultMaxSeries)).
+		Action(func(*kingpin.ParseContext) error {
+			if *maxSeries < 1 {
+				return fmt.Errorf("--metrics.max-series must be 1 or more, not %d", *maxSeries)
+			}
+			return nil
+		}).IntVar(maxSeries)
+	return maxSeries
+}
+
+func writeExposition(out io.Writer, g prometheus.Gatherer) error {
+	families, err := g.Gather()
+	if err != nil {
+		return fmt.Errorf("gathering the metrics: %w", err)
+	}
+	buffered := bufio.NewWriter(out)
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(buffered, family); err != nil {
+			return fmt.Errorf("writing the metrics: %w", err)
+		}
+	}
+	return buffered.Flush()
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"github.com/alecthomas/kingpin/v2"
+	"go.uber.org/zap"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
+)
+
+// filesArg declares the input of a one-shot command.
+func filesArg(cmd *kingpin.CmdClause) *[]string {
+	files := new(paths)
+	cmd.Arg("file", "Log files (gzipped or not), directories or globs; - is standard input.").Required().SetValue(files)
+	return (*[]string)(files)
+}
+
+func (env *environment) savedLogReader() *savedlog.Reader {
+	return &savedlog.Reader{
+		Stdin:    env.stdin,
+		Location: env.location,
+		Skipped:  func(err error) { env.logger.Warn("Skipped a file", zap.Error(err)) },
+	}
+}
+
+// warnOfSkips says what was not understood, so that no total is short in silence.
+func (env *environment) warnOfSkips(summaries []savedlog.Summary) {
+	for _, s := range summaries {
+		for _, skip := range s.Skips {
+			env.logger.Warn("Some lines were skipped or cut", zap.String("reason", string(skip.Reason)), zap.Int64("count", skip.Count),
+				zap.String("file", s.Log.Files[skip.First.File].DisplayName()), zap.Int64("first_line", skip.First.Line))
+		}
+	}
+}
+
+// warnIfUntraced reports whether it had reason to.
+func (env *environment) warnIfUntraced(c *collector.Collector) bool {
+	version, confirmed := c.Apiserver()
+	if version == "" || confirmed {
+		return false
+	}
+	env.logger.Warn("This apiserver may write no traces, and then slow requests do not show. From 1.31 it needs --v=2, or "+
+		"--vmodule=trace=2 if it logs text. If --vmodule is set already, all is well: that leaves no mark in the log",
+		zap.String("version", version))
+	return true
+}
