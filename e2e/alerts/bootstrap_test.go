@@ -1,0 +1,101 @@
+package alerts
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/harness"
+)
+
+const replayInterval = 15 * time.Second
+
+// Each of these logs is a new cluster's first minutes, with missing namespaces, webhooks that are
+// not up yet, and a slow disk.
+func TestBootstrapPagesNobody(t *testing.T) {
+	for _, path := range glob(t, "testdata/cluster/*.log") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			var series strings.Builder
+			history := replay(t, harness.ReadFile(t, path))
+			for _, name := range slices.Sorted(maps.Keys(history)) {
+				values := history[name]
+				// The last value stays for an hour, which is longer than any window and its wait.
+				fmt.Fprintf(&series, "      - {series: %q, values: %q}\n", name, strings.Join(values, " ")+"+0x240")
+			}
+			test := fmt.Sprintf(bootstrapTest, rulesPath, &series)
+			if strings.Contains(path, "slow-bootstrap") {
+				test += leaseWarning
+			}
+			harness.Run(t, "promtool", "test", "rules", harness.WriteFile(t, filepath.Join(t.TempDir(), "test.yaml"), test))
+		})
+	}
+}
+
+// The start itself must be noticed: that shows that the log reached the rules.
+const bootstrapTest = `rule_files: [%q]
+evaluation_interval: 30s
+tests:
+  - interval: 15s
+    input_series:
+      - {series: 'up{job="apiserver-log-exporter"}', values: 1+0x300}
+%s
+    promql_expr_test:
+      - expr: group by (alertname, severity) (max_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{alertname="APIServerLogRestarted", severity="info"}', value: 1}
+`
+
+// leaseWarning is deserved in the one log where a leader waited over 3 seconds for its lease.
+const leaseWarning = `          - {labels: '{alertname="APIServerLogLeaseNearDeadline", severity="warning"}', value: 1}
+`
+
+var recordHeader = regexp.MustCompile(`[IWEF]\d{4} (\d\d:\d\d:\d\d)\.\d{6} +\d+ \S+:\d+\] `)
+
+// replay returns each series' values as a scrape every replayInterval would have seen them while
+// the log was written. Every series starts at 0, so that no event hides in a baseline.
+func replay(t *testing.T, log string) map[string][]string {
+	t.Helper()
+	history := map[string][]string{}
+	soFar := filepath.Join(t.TempDir(), "apiserver.log")
+	for scrape, end := range scrapeOffsets(t, log) {
+		harness.WriteFile(t, soFar, log[:end])
+		for line := range strings.Lines(harness.Run(t, harness.ExporterBinary(t), "metrics", soFar)) {
+			if strings.HasPrefix(line, "#") {
+				continue
+			}
+			space := strings.LastIndexByte(line, ' ')
+			name, value := line[:space], strings.TrimSpace(line[space:])
+			if history[name] == nil {
+				history[name] = slices.Repeat([]string{"0"}, scrape+1)
+			}
+			history[name] = append(history[name], value)
+		}
+	}
+	return history
+}
+
+// scrapeOffsets returns how much of the log had been written at each scrape.
+func scrapeOffsets(t *testing.T, log string) []int {
+	t.Helper()
+	var offsets []int
+	var nextScrape time.Time
+	for i, match := range recordHeader.FindAllStringSubmatchIndex(log, -1) {
+		clock, err := time.Parse(time.TimeOnly, log[match[2]:match[3]])
+		if err != nil {
+			t.Fatal(err)
+		}
+		if i == 0 {
+			nextScrape = clock.Add(replayInterval)
+		}
+		for ; !clock.Before(nextScrape); nextScrape = nextScrape.Add(replayInterval) {
+			offsets = append(offsets, match[0])
+		}
+	}
+	return append(offsets, len(log))
+}
