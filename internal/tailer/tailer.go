@@ -1,0 +1,245 @@
+// Package tailer follows log files through rotation, truncation and restarts,
+// and hands each byte to a parser once.
+//
+// A log is a path that a writer opens. Its generations are the files that have
+// had that path, which live on beside it under rotated names, perhaps gzipped.
+// Each poll lists a log's files, matches them with the generations that it
+// knows, and reads what is new, oldest first. Nothing depends on having seen a
+// rotation happen, so a stall or a restart of ours is no special case.
+//
+// Lines are lost only when a file is removed, or truncated with no copy, before
+// we have opened or read it. That is counted and logged.
+package tailer
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+const (
+	// scanInterval is how soon we notice what the watcher cannot: a new file.
+	scanInterval = time.Second
+	// idleAfter is the silence after which a parser takes an unfinished record as it is.
+	idleAfter = 3 * time.Second
+)
+
+// Options configure a Tailer.
+type Options struct {
+	// Patterns are globs, named pipes, or "-" for Stdin.
+	Patterns []string
+	Stdin    io.Reader
+	// FromEnd skips what the files hold at the start, unless positions were restored.
+	FromEnd bool
+
+	Handler  parser.Handler
+	Location *time.Location
+	Health   *health.Metrics
+	Logger   *zap.Logger
+
+	// OnReady is called once, when the backlog found at the start has been read.
+	OnReady func()
+	// OnProgress is called between blocks and at least once a second. Positions and
+	// totals agree at that moment. Changed says whether they may have moved since the last call.
+	OnProgress func(changed bool)
+}
+
+// Tailer follows the logs that match some patterns. All its work, the parsing
+// and the callbacks too, happens on the goroutine that calls Run.
+type Tailer struct {
+	opts    Options
+	globs   []string
+	pipes   []*pipe
+	logs    []*log
+	watcher watcher
+	status  status
+	block   []byte
+	lag     int64
+
+	restored, changed, ready bool
+	// caughtUp is when the first full pass over the files ended.
+	caughtUp time.Time
+}
+
+// New checks the patterns. It opens nothing.
+func New(opts Options) (*Tailer, error) {
+	t := &Tailer{opts: opts, block: make([]byte, logfile.BlockBytes), status: status{health: opts.Health, logger: opts.Logger}}
+	for _, pattern := range opts.Patterns {
+		if isPipe(pattern) {
+			t.addPipe(pattern)
+			continue
+		}
+		glob, err := filepath.Abs(pattern)
+		if err == nil {
+			err = checkGlob(glob)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", pattern, err)
+		}
+		t.globs = append(t.globs, glob)
+	}
+	return t, nil
+}
+
+// Run follows the logs until ctx ends. It returns an error only if a pipe cannot be read.
+func (t *Tailer) Run(ctx context.Context) error {
+	defer t.close()
+	chunks := t.startPipes(ctx)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case c := <-chunks:
+			if err := t.takeChunk(c); err != nil {
+				return err
+			}
+			continue
+		case <-timer.C:
+		case <-t.watcher.modified:
+		case <-t.watcher.truncated:
+		}
+		timer.Reset(t.poll(ctx, time.Now))
+	}
+	return nil
+}
+
+// poll makes one pass over all logs and returns how long the next may wait.
+func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
+	t.discover(now())
+	settled := true
+	for _, l := range t.logs {
+		settled = t.reconcile(l) && settled
+	}
+	t.orderLogs()
+	t.lag = 0
+	for _, l := range t.logs {
+		t.lag += l.unread()
+	}
+	t.opts.Health.SetLag(t.lag)
+	for _, l := range t.logs {
+		settled = t.drain(ctx, l, now) && settled
+	}
+	if ctx.Err() != nil {
+		return 0
+	}
+	t.release(now())
+	t.reportStatus(now())
+
+	wait := t.takeIdleRecords(now())
+	if !settled {
+		// Files moved while we looked. That takes a writer milliseconds.
+		wait = min(wait, 50*time.Millisecond)
+	} else if t.caughtUp.IsZero() {
+		t.caughtUp = now()
+	}
+	if !t.ready {
+		wait = min(wait, 100*time.Millisecond)
+		if t.ready = t.backlogIsRead(now()); t.ready {
+			t.changed = true
+			t.opts.OnReady()
+		}
+	}
+	t.progress()
+	return wait
+}
+
+func (t *Tailer) progress() {
+	t.opts.OnProgress(t.changed)
+	t.changed = false
+}
+
+// feed is one input and its parser.
+type feed struct {
+	parser *parser.Parser
+	// heard is when it last gave data, and idle is set once the parser has been told of the silence since.
+	heard time.Time
+	idle  bool
+}
+
+func (t *Tailer) write(f *feed, data []byte, now time.Time) {
+	_, _ = f.parser.Write(data)
+	f.heard, f.idle, t.changed = now, false, true
+	t.opts.Health.CountBytes(int64(len(data)))
+}
+
+func (t *Tailer) newParser(written time.Time) *parser.Parser {
+	return parser.New(t.opts.Handler, parser.Options{Location: t.opts.Location, Written: written})
+}
+
+func (f *feed) waiting() bool { return f.parser != nil && !f.idle && f.parser.Pending() }
+
+func (t *Tailer) feeds(yield func(*feed) bool) {
+	for _, l := range t.logs {
+		if !yield(&l.feed) {
+			return
+		}
+	}
+	for _, p := range t.pipes {
+		if !yield(&p.feed) {
+			return
+		}
+	}
+}
+
+// takeIdleRecords returns the time until it may next have work, or scanInterval.
+func (t *Tailer) takeIdleRecords(now time.Time) time.Duration {
+	wait := scanInterval
+	for f := range t.feeds {
+		if !f.waiting() {
+			continue
+		}
+		if left := idleAfter - now.Sub(f.heard); left > 0 {
+			wait = min(wait, left)
+			continue
+		}
+		f.parser.Idle()
+		f.idle, t.changed = true, true
+	}
+	return wait
+}
+
+// backlogIsRead includes a last line that lacks its newline: it belongs to the
+// baseline, and in a short flattened log it is everything.
+func (t *Tailer) backlogIsRead(now time.Time) bool {
+	if t.caughtUp.IsZero() {
+		return false
+	}
+	for _, p := range t.pipes {
+		if p.inBacklog(t.caughtUp, now) {
+			return false
+		}
+	}
+	for f := range t.feeds {
+		if f.waiting() && !t.restored && now.Sub(t.caughtUp) < idleAfter+pipeQuiet {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *Tailer) close() {
+	t.watcher.stop()
+	for _, l := range t.logs {
+		for _, g := range l.Generations {
+			g.close()
+		}
+	}
+	for _, p := range t.pipes {
+		// A pipe has no position to come back to.
+		if p.waiting() {
+			p.parser.Flush()
+			t.changed = true
+		}
+	}
+	t.progress()
+}
