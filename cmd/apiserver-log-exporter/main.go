@@ -30,6 +30,7 @@ type command func(*kingpin.Application) (*kingpin.CmdClause, action)
 type action func(context.Context, *environment) error
 
 var commands = []command{
+	serveCommand,
 	metricsCommand,
 }
 

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/exporter"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
@@ -35,7 +35,7 @@ func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 			return err
 		}
 		env.warnOfSkips(summaries)
-		env.warnIfUntraced(c)
+		exporter.WarnIfUntraced(c, env.logger)
 
 		source := health.New()
 		source.SetUp(true)
@@ -46,19 +46,6 @@ func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		registry.MustRegister(c, source, buildInfo())
 		return writeExposition(env.stdout, registry)
 	}
-}
-
-func maxSeriesFlag(cmd *kingpin.CmdClause) *int {
-	maxSeries := new(int)
-	cmd.Flag("metrics.max-series", "Most label sets in one metric. Further events count under (other).").
-		Default(strconv.Itoa(collector.DefaultMaxSeries)).
-		Action(func(*kingpin.ParseContext) error {
-			if *maxSeries < 1 {
-				return fmt.Errorf("--metrics.max-series must be 1 or more, not %d", *maxSeries)
-			}
-			return nil
-		}).IntVar(maxSeries)
-	return maxSeries
 }
 
 func writeExposition(out io.Writer, g prometheus.Gatherer) error {

@@ -4,7 +4,6 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"go.uber.org/zap"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 )
 
@@ -31,16 +30,4 @@ func (env *environment) warnOfSkips(summaries []savedlog.Summary) {
 				zap.String("file", s.Log.Files[skip.First.File].DisplayName()), zap.Int64("first_line", skip.First.Line))
 		}
 	}
-}
-
-// warnIfUntraced reports whether it had reason to.
-func (env *environment) warnIfUntraced(c *collector.Collector) bool {
-	version, confirmed := c.Apiserver()
-	if version == "" || confirmed {
-		return false
-	}
-	env.logger.Warn("This apiserver may write no traces, and then slow requests do not show. From 1.31 it needs --v=2, or "+
-		"--vmodule=trace=2 if it logs text. If --vmodule is set already, all is well: that leaves no mark in the log",
-		zap.String("version", version))
-	return true
 }

@@ -2,7 +2,13 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
 )
 
 // kingpin takes a lone dash for an empty flag, so it passes through in disguise. No argument can hold a NUL.
@@ -37,3 +43,24 @@ func (p *paths) Set(path string) error {
 func (p *paths) String() string { return strings.Join(*p, ", ") }
 
 func (*paths) IsCumulative() bool { return true }
+
+// seriesCap is a kingpin value, so that one from the environment is checked too.
+type seriesCap int
+
+func (c *seriesCap) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return fmt.Errorf("--metrics.max-series must be a whole number of 1 or more, not %q", text)
+	}
+	*c = seriesCap(n)
+	return nil
+}
+
+func (c *seriesCap) String() string { return strconv.Itoa(int(*c)) }
+
+func maxSeriesFlag(cmd *kingpin.CmdClause) *int {
+	limit := new(seriesCap)
+	cmd.Flag("metrics.max-series", "Most label sets in one metric. Further events count under (other).").
+		Default(strconv.Itoa(collector.DefaultMaxSeries)).SetValue(limit)
+	return (*int)(limit)
+}

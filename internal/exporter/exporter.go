@@ -1,0 +1,171 @@
+// Package exporter joins the tailer, the collector and the state file into the running exporter.
+package exporter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/state"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tailer"
+)
+
+// Options are the flags of serve that are not about HTTP.
+type Options struct {
+	Paths         []string
+	FromEnd       bool
+	Stdin         io.Reader
+	Location      *time.Location
+	StateFile     string
+	MaxSeries     int
+	NewSeriesHold time.Duration
+	Logger        *zap.Logger
+}
+
+// Exporter follows the log and keeps its metrics.
+type Exporter struct {
+	opts      Options
+	tailer    *tailer.Tailer
+	collector *collector.Collector
+	health    *health.Metrics
+	advisor   *advisor
+	// saver is nil without a state file.
+	saver *saver
+
+	ready chan struct{}
+	// beat is set by the reader and cleared by its watchdog.
+	beat atomic.Bool
+}
+
+// New restores the saved state, if there is any. Nothing that is wrong with the file's contents stops it.
+func New(opts Options) (*Exporter, error) {
+	e := &Exporter{opts: opts, ready: make(chan struct{})}
+	if err := e.assemble(); err != nil {
+		return nil, fmt.Errorf("--source.path %w", err)
+	}
+	if opts.StateFile == "" {
+		return e, nil
+	}
+	if err := state.Check(opts.StateFile); err != nil {
+		return nil, fmt.Errorf("--state.file: %w", err)
+	}
+	if e.tailer.Matches(opts.StateFile) {
+		return nil, fmt.Errorf("--state.file: %s matches --source.path; keep the state apart from the logs", opts.StateFile)
+	}
+	blocked := e.restore()
+	e.saver = newSaver(opts.StateFile, blocked, e.health, opts.Logger)
+	return e, nil
+}
+
+func (e *Exporter) assemble() (err error) {
+	e.collector, e.health = collector.New(collector.Options{MaxSeries: e.opts.MaxSeries}), health.New()
+	e.advisor = &advisor{Collector: e.collector, logger: e.opts.Logger}
+	e.tailer, err = tailer.New(tailer.Options{
+		Patterns: e.opts.Paths, Stdin: e.opts.Stdin, FromEnd: e.opts.FromEnd,
+		Handler: e.advisor, Location: e.opts.Location, Health: e.health, Logger: e.opts.Logger,
+		OnReady: e.goLive, OnProgress: e.progress,
+	})
+	return err
+}
+
+// Ready is closed when the backlog has been read. Before that the totals are partial.
+func (e *Exporter) Ready() <-chan struct{} { return e.ready }
+
+// Metrics returns the true values.
+func (e *Exporter) Metrics() []prometheus.Collector {
+	return []prometheus.Collector{e.collector, e.health}
+}
+
+// HeldMetrics returns what Prometheus is to see: new series read zero for a while.
+func (e *Exporter) HeldMetrics() []prometheus.Collector {
+	if e.opts.NewSeriesHold == 0 {
+		return e.Metrics()
+	}
+	return []prometheus.Collector{e.collector.Held(e.holdCutoff), e.health}
+}
+
+// holdCutoff also holds a series until it has been saved. Were we killed before
+// that, it would be born again, and go back to a zero after Prometheus had seen it rise.
+func (e *Exporter) holdCutoff() time.Time {
+	cutoff := time.Now().Add(-e.opts.NewSeriesHold)
+	if e.saver == nil {
+		return cutoff
+	}
+	// A disk that hangs must not hide events for long.
+	latest := cutoff.Add(-2 * saveInterval)
+	if saved := e.saver.lastAttempt(); saved.After(latest) {
+		latest = saved
+	}
+	if latest.Before(cutoff) {
+		return latest
+	}
+	return cutoff
+}
+
+func (e *Exporter) goLive() {
+	e.collector.GoLive()
+	e.health.Lock()
+	e.health.GoLive(time.Time{})
+	e.health.Unlock()
+	close(e.ready)
+	e.opts.Logger.Info("Read the backlog; following the log")
+}
+
+func (e *Exporter) progress(changed bool) {
+	e.beat.Store(true)
+	select {
+	case <-e.ready:
+	default:
+		// Half a baseline must not be saved: after a restart its other half would look like news.
+		return
+	}
+	if changed {
+		e.advisor.advise()
+	}
+	if e.saver != nil && e.saver.due(changed) {
+		e.saver.submit(e.snapshot())
+	}
+}
+
+// Run follows the log until ctx ends, and then saves the state. It returns an
+// error if the reader has died or hangs, so that frozen numbers are never served.
+func (e *Exporter) Run(ctx context.Context) error {
+	done := make(chan error, 1)
+	go func() {
+		if e.saver != nil {
+			go e.saver.run()
+		}
+		err := e.tailer.Run(ctx)
+		if e.saver != nil {
+			e.saver.stop(e.snapshot)
+		}
+		done <- err
+	}()
+	return supervise(done, &e.beat)
+}
+
+// supervise waits for the reader. It counts ticks and not time, so a process that was stopped as a whole is not taken for hung.
+func supervise(done <-chan error, beat *atomic.Bool) error {
+	const interval, patience = 10 * time.Second, 12
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for missed := 0; missed < patience; {
+		select {
+		case err := <-done:
+			return err
+		case <-ticker.C:
+			if missed++; beat.Swap(false) {
+				missed = 0
+			}
+		}
+	}
+	return errors.New("the log reader has hung for two minutes; check the disk that holds the log")
+}

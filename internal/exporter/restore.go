@@ -1,0 +1,46 @@
+package exporter
+
+import (
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/state"
+)
+
+// snapshot runs on the reader's goroutine, where positions and totals agree.
+func (e *Exporter) snapshot() (*state.Contents, error) {
+	positions, positionsErr := e.tailer.MarshalJSON()
+	totals, totalsErr := e.collector.MarshalJSON()
+	e.health.Lock()
+	defer e.health.Unlock()
+	return &state.Contents{Positions: positions, Totals: totals, Health: e.health.Save()}, errors.Join(positionsErr, totalsErr)
+}
+
+// restore returns why the state file must not be written, if it must not.
+func (e *Exporter) restore() (blocked error) {
+	path, logger := e.opts.StateFile, e.opts.Logger
+	saved, err := state.Load(path)
+	if saved != nil {
+		err = errors.Join(e.tailer.UnmarshalJSON(saved.Positions), e.collector.UnmarshalJSON(saved.Totals), e.health.Restore(saved.Health))
+		if err == nil {
+			logger.Info("Restored positions and totals", zap.String("path", path))
+			return nil
+		}
+		// Half of it is worse than none. The paths were checked the first time.
+		err = errors.Join(fmt.Errorf("%w: %w", state.ErrCorrupt, err), e.assemble())
+	}
+	if errors.Is(err, state.ErrCorrupt) {
+		aside, renameErr := state.SetAside(path)
+		if renameErr == nil {
+			logger.Warn("Set the state file aside and began afresh", zap.String("kept_as", aside), zap.Error(err))
+			return nil
+		}
+		err = errors.Join(err, renameErr)
+	}
+	if err != nil {
+		return fmt.Errorf("left untouched and not restored: %w", err)
+	}
+	return nil
+}
