@@ -1,7 +1,9 @@
 # Images and releases. The steps are in docs/installing.md.
 
+native_platform := linux/$(shell uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+
 IMAGE          ?= localhost/apiserver-log-exporter:dev
-IMAGE_PLATFORM ?= linux/$(shell uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+IMAGE_PLATFORM ?= $(native_platform)
 IMAGE_ARCHIVE  ?= bin/apiserver-log-exporter-image.tar
 IMAGE_TOOL     ?= $(firstword $(foreach tool,buildah podman docker,$(if $(shell command -v $(tool)),$(tool))))
 IMAGE_FLAGS    ?=
@@ -14,9 +16,10 @@ goreleaser = tools=$$(scripts/install-tools release) && PATH=$$tools:$$PATH gore
 
 .PHONY: image snapshot release
 
+# BUILDPLATFORM is spelt out because buildah 1.28 would set it to the target's platform.
 image: ## Build the container image, and save it as an archive that a node can import.
 	$(if $(IMAGE_TOOL),,$(error building the image needs buildah, podman or docker))
-	$(IMAGE_TOOL) build --platform $(IMAGE_PLATFORM) --tag $(IMAGE) \
+	$(IMAGE_TOOL) build --platform $(IMAGE_PLATFORM) --build-arg BUILDPLATFORM=$(native_platform) --tag $(IMAGE) \
 		--build-arg VERSION=$(VERSION) --build-arg REVISION=$(REVISION) --build-arg BRANCH=$(BRANCH) \
 		$(if $(GO_IMAGE),--build-arg GO_IMAGE=$(GO_IMAGE)) $(IMAGE_FLAGS) .
 	mkdir -p $(dir $(IMAGE_ARCHIVE))
