@@ -81,7 +81,7 @@ func (p *Parser) line(text []byte) {
 func (p *Parser) content(text []byte, env *envelope) {
 	text = trimCR(text)
 	at, form := findStart(text)
-	if at > 0 && p.insideBareRecord(text[at:]) {
+	if at > 0 && p.insideBareRecord(text[at:], env) {
 		form = formNone
 	}
 	if form == formNone && !env.wrapped && p.section(text) {

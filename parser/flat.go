@@ -209,10 +209,20 @@ func (p *Parser) flatRecord(text []byte) {
 			if next < 0 {
 				break
 			}
-			p.line(bytes.TrimSpace(text[:from+next]))
+			p.line(trimNextPrefix(text[:from+next]))
 			text, from = text[from+next:], 1
 		}
 	}
-	p.line(bytes.TrimSpace(text))
+	p.line(trimNextPrefix(text))
 	p.s.Next.Offset += size
+}
+
+// trimNextPrefix drops the quote mark or CRI fields that began the next line before the log was flattened.
+func trimNextPrefix(line []byte) []byte {
+	line = bytes.TrimSpace(line)
+	if hasSuffix(line, " stderr F") {
+		line = line[:len(line)-len(" stderr F")]
+		return line[:max(bytes.LastIndexByte(line, ' '), 0)]
+	}
+	return bytes.TrimSuffix(line, []byte(" >"))
 }

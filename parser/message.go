@@ -72,7 +72,12 @@ func (p *Parser) unwrapStructured(text []byte) []byte {
 	}
 	value := after(text, " err=")
 	if block, ok := cutPrefix(value, "<"); ok {
-		return bytes.TrimLeft(block, "\n\t ")
+		// In a flattened log the next line's prefix stands here too.
+		block = bytes.TrimLeft(block, "\n\t >")
+		if cri, ok := splitCRI(block); ok {
+			return cri.content
+		}
+		return block
 	}
 	end := stringEnd(value)
 	if end < 0 {

@@ -154,8 +154,12 @@ func (p *Parser) extend(line []byte, last bool) {
 
 // insideBareRecord reports whether something that looks like a record in
 // mid-line is only text, because it is within a record that had no prefix.
-func (p *Parser) insideBareRecord(found []byte) bool {
-	return p.s.Owner == ownerOpen && p.s.Open[len(p.s.Open)-1].Prefix == 0 && p.openTrace(traceMarker(found)) < 0
+func (p *Parser) insideBareRecord(found []byte, env *envelope) bool {
+	if p.s.Owner != ownerOpen {
+		return false
+	}
+	r := &p.s.Open[len(p.s.Open)-1]
+	return r.Prefix == 0 && r.Wrapped == env.wrapped && p.openTrace(traceMarker(found)) < 0
 }
 
 // headerless takes a line that starts no record.

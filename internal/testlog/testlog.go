@@ -112,3 +112,22 @@ func Expect(t testing.TB, name string) Expected {
 	Must(t, json.Unmarshal(data, &e))
 	return e
 }
+
+// BenchInput is a log that can be repeated end to end.
+type BenchInput struct {
+	Name string
+	Text []byte
+}
+
+// BenchInputs returns one log of each kind whose speed matters.
+func BenchInputs(t testing.TB) []BenchInput {
+	t.Helper()
+	plain := string(Read(t, Stalls)) + "\n"
+	return []BenchInput{
+		{"plain", []byte(plain)},
+		{"cri", []byte(CRI(16384)(plain))},
+		{"flat", []byte(Flatten(plain) + " ")},
+		{"json", Read(t, "lab/v1.34.3-json-v2")},
+		{"v4", Read(t, "lab/v1.34.3-text-v4")},
+	}
+}
