@@ -50,12 +50,9 @@ func (m *apiserver) declare(t *series.Table) {
 	}).With()
 }
 
-func (m *apiserver) record(r *parser.Record, known *analysis.Apiserver) {
-	m.confirmed.SetBool(known.TracesConfirmed)
+func (m *apiserver) record(r *parser.Record) {
 	if r.Kind == parser.KindLifecycle {
-		if m.events.With(string(r.Lifecycle)).Add(1); r.Lifecycle == parser.LifecycleStarted {
-			m.show(known)
-		}
+		m.events.With(string(r.Lifecycle)).Add(1)
 	}
 }
 

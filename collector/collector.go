@@ -51,6 +51,10 @@ func New(opts Options) *Collector {
 	c.failures.declare(c.table)
 	c.apiserver.declare(c.table)
 	c.input.declare(c.table)
+	c.table.BeforeCollect = func() {
+		c.apiserver.show(&c.analyzer.Apiserver)
+		c.input.show()
+	}
 	return c
 }
 
@@ -59,6 +63,9 @@ func (c *Collector) Record(r *parser.Record) {
 	c.table.Lock()
 	defer c.table.Unlock()
 	c.input.record(r)
+	if r.Kind <= parser.KindRoutine && r.MissingNamespace == "" {
+		return
+	}
 	facts, failure := c.analyzer.Observe(r)
 	if facts != nil {
 		c.requests.trace(r, facts)
@@ -67,7 +74,7 @@ func (c *Collector) Record(r *parser.Record) {
 	}
 	c.webhooks.record(r)
 	c.failures.record(r, failure)
-	c.apiserver.record(r, &c.analyzer.Apiserver)
+	c.apiserver.record(r)
 }
 
 // Unparsed implements parser.Handler.
@@ -148,9 +155,6 @@ func (c *Collector) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("restoring the totals: %w", err)
 	}
-	c.apiserver.show(&c.analyzer.Apiserver)
-	if !s.LastMessage.IsZero() {
-		c.input.setLast(s.LastMessage)
-	}
+	c.input.last = s.LastMessage
 	return nil
 }

@@ -12,7 +12,6 @@ type input struct {
 	messages    [parser.Fatal + 1]*series.Series
 	unparsed    *series.Vec
 	lastMessage *series.Vec
-	lastSeries  *series.Series
 	first, last time.Time
 }
 
@@ -73,13 +72,13 @@ func (m *input) declare(t *series.Table) {
 
 func (m *input) record(r *parser.Record) {
 	m.messages[min(r.Level, parser.Fatal)].Add(1)
-	m.setLast(r.Time)
+	if m.last = r.Time; m.first.IsZero() {
+		m.first = r.Time
+	}
 }
 
-func (m *input) setLast(t time.Time) {
-	if m.lastSeries == nil {
-		m.lastSeries, m.first = m.lastMessage.With(), t
+func (m *input) show() {
+	if !m.last.IsZero() {
+		m.lastMessage.With().SetTime(m.last)
 	}
-	m.last = t
-	m.lastSeries.SetTime(t)
 }

@@ -12,21 +12,35 @@ type clock struct {
 	written  time.Time
 	anchor   *int64
 
-	klogMinute, envelopeMinute, traceMinute minute
+	klogMinute     minute[[len("0102 15:04")]byte]
+	envelopeMinute minute[[len(envelopeMinuteLayout)]byte]
+	traceMinute    minute[[len(traceMinuteLayout)]byte]
 }
 
-type minute struct {
-	text [len("02-Jan-2006 15:04")]byte
-	size int
+const (
+	envelopeMinuteLayout = "2006-01-02T15:04"
+	traceMinuteLayout    = "02-Jan-2006 15:04"
+)
+
+// minute's text is an array, which compares in an instruction or two.
+type minute[Text comparable] struct {
+	text Text
 	unix int64
 }
 
-func holds[T chars](m *minute, text T) bool {
-	return string(m.text[:m.size]) == string(text)
+// twoDigits and threeDigits return a negative number for anything else.
+func twoDigits(a, b byte) int64 {
+	if a, b = a-'0', b-'0'; a > 9 || b > 9 {
+		return -1
+	}
+	return int64(a)*10 + int64(b)
 }
 
-func remember[T chars](m *minute, text T, t time.Time) {
-	m.size, m.unix = copy(m.text[:], text), t.Unix()
+func threeDigits(a, b, c byte) int64 {
+	if a, b, c = a-'0', b-'0', c-'0'; a > 9 || b > 9 || c > 9 {
+		return -1
+	}
+	return int64(a)*100 + int64(b)*10 + int64(c)
 }
 
 func newClock(opts Options, anchor *int64) clock {
@@ -43,17 +57,18 @@ func newClock(opts Options, anchor *int64) clock {
 
 // klog reads "Lmmdd hh:mm:ss.uuuuuu", which has neither year nor zone.
 func (c *clock) klog(stamp []byte) (time.Time, bool) {
-	if key := stamp[1:11]; !holds(&c.klogMinute, key) {
+	s := (*[stampBytes]byte)(stamp)
+	if key := s[1:11]; string(key) != string(c.klogMinute.text[:]) {
 		wall, err := time.Parse("2006 0102 15:04", "2000 "+string(key))
 		if err != nil {
 			return time.Time{}, false
 		}
-		t := c.withYear(wall)
-		remember(&c.klogMinute, key, t)
-		*c.anchor = t.Unix()
+		*c.anchor = c.withYear(wall).Unix()
+		copy(c.klogMinute.text[:], key)
+		c.klogMinute.unix = *c.anchor
 	}
-	seconds, micros := number(stamp[12:14]), number(stamp[15:21])
-	return time.Unix(c.klogMinute.unix+seconds, micros*1000).UTC(), seconds >= 0 && micros >= 0
+	seconds, millis, micros := twoDigits(s[12], s[13]), threeDigits(s[15], s[16], s[17]), threeDigits(s[18], s[19], s[20])
+	return time.Unix(c.klogMinute.unix+seconds, millis*1e6+micros*1e3).UTC(), seconds|millis|micros >= 0
 }
 
 // withYear gives a wall time the year that puts it nearest the record before,
@@ -75,30 +90,27 @@ func (c *clock) withYear(wall time.Time) time.Time {
 }
 
 // learnYear takes the year from the end of a trace, and returns its record's time in that year.
-func (c *clock) learnYear(record, traceEnd time.Time) time.Time {
-	const month = 30 * 24 * 60 * 60
-	if apart := record.Unix() - traceEnd.Unix(); -month < apart && apart < month {
-		return record
-	}
-	*c.anchor, c.klogMinute.size = traceEnd.Unix(), 0
+func (c *clock) learnYear(record time.Time, traceEnd int64) time.Time {
+	*c.anchor = traceEnd
+	clear(c.klogMinute.text[:])
 	return c.withYear(record.In(c.location)).UTC()
 }
 
-// traceStart reads "02-Jan-2006 15:04:05.000".
-func (c *clock) traceStart(text string) (time.Time, bool) {
-	const layout = "02-Jan-2006 15:04"
-	if len(text) != len(layout+":05.000") {
-		return time.Time{}, false
+// traceStart reads "02-Jan-2006 15:04:05.000", and also returns its time of day.
+func (c *clock) traceStart(text string) (t time.Time, ofDay time.Duration, ok bool) {
+	if len(text) != len(traceMinuteLayout+":05.000") {
+		return t, 0, false
 	}
-	if key := text[:len(layout)]; !holds(&c.traceMinute, key) {
-		t, err := time.ParseInLocation(layout, key, c.location)
+	if key := text[:len(traceMinuteLayout)]; key != string(c.traceMinute.text[:]) {
+		t, err := time.ParseInLocation(traceMinuteLayout, key, c.location)
 		if err != nil {
-			return time.Time{}, false
+			return t, 0, false
 		}
-		remember(&c.traceMinute, key, t)
+		copy(c.traceMinute.text[:], key)
+		c.traceMinute.unix = t.Unix()
 	}
-	seconds, millis := number(text[18:20]), number(text[21:])
-	return time.Unix(c.traceMinute.unix+seconds, millis*1e6).UTC(), seconds >= 0 && millis >= 0
+	ofDay = timeOfDay(text[len("02-Jan-2006 "):])
+	return time.Unix(c.traceMinute.unix+int64(ofDay%time.Minute/time.Second), int64(ofDay%time.Second)).UTC(), ofDay, ofDay >= 0
 }
 
 // oldTraceStart reads what 1.18 writes: "2006-01-02 15:04:05.999999999 -0700 MST m=+7.6".
@@ -110,36 +122,36 @@ func oldTraceStart(text string) (time.Time, bool) {
 
 // rfc3339 reads an envelope's time. It also takes journalctl's zone, which has no colon.
 func (c *clock) rfc3339(stamp []byte) (time.Time, bool) {
-	const layout = "2006-01-02T15:04"
-	if len(stamp) < len(layout+":05Z") {
+	if len(stamp) < len(envelopeMinuteLayout+":05Z") {
 		return time.Time{}, false
 	}
-	if key := stamp[:len(layout)]; !holds(&c.envelopeMinute, key) {
-		t, err := time.Parse(layout, string(key))
+	if key := stamp[:len(envelopeMinuteLayout)]; string(key) != string(c.envelopeMinute.text[:]) {
+		t, err := time.Parse(envelopeMinuteLayout, string(key))
 		if err != nil {
 			return time.Time{}, false
 		}
-		remember(&c.envelopeMinute, key, t)
+		copy(c.envelopeMinute.text[:], key)
+		c.envelopeMinute.unix = t.Unix()
 	}
-	seconds, nanos, zone := number(stamp[17:19]), int64(0), stamp[19:]
+	seconds, nanos, zone := twoDigits(stamp[17], stamp[18]), int64(0), stamp[19:]
 	if zone[0] == '.' {
-		nanos, zone = fraction(zone[1:], 9)
+		nanos, zone = billionths(zone[1:])
 	}
 	offset, ok := zoneOffset(zone)
 	return time.Unix(c.envelopeMinute.unix+seconds-offset, nanos).UTC(), ok && seconds >= 0
 }
 
-// fraction reads the digits after a decimal point as a whole number of so many places.
-func fraction(text []byte, places int) (value int64, rest []byte) {
-	digits := leadingDigits(text)
-	for i := range places {
-		value *= 10
-		if i < digits {
-			value += int64(text[i] - '0')
-		}
+// billionths reads the digits after a decimal point.
+func billionths[T chars](text T) (value int64, rest T) {
+	i := 0
+	for ; i < min(len(text), 9) && isDigit(text[i]); i++ {
+		value = value*10 + int64(text[i]-'0')
 	}
-	return value, text[digits:]
+	rest = text[i:]
+	return value * powersOfTen[9-i], rest[leadingDigits(rest):]
 }
+
+var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
 func zoneOffset(zone []byte) (seconds int64, ok bool) {
 	if hasPrefix(zone, "Z") {
@@ -171,7 +183,8 @@ func timeOfDay(text string) time.Duration {
 	if len(text) != len("15:04:05.000") || text[2] != ':' || text[5] != ':' || text[8] != '.' {
 		return -1
 	}
-	hours, minutes, seconds, millis := number(text[:2]), number(text[3:5]), number(text[6:8]), number(text[9:])
+	hours, minutes, seconds := twoDigits(text[0], text[1]), twoDigits(text[3], text[4]), twoDigits(text[6], text[7])
+	millis := threeDigits(text[9], text[10], text[11])
 	if hours|minutes|seconds|millis < 0 {
 		return -1
 	}

@@ -1,9 +1,6 @@
 package parser
 
-import (
-	"bytes"
-	"time"
-)
+import "bytes"
 
 // form is what a line holds after its prefix.
 type form uint8
@@ -49,7 +46,7 @@ func findStart(line []byte) (int, form) {
 				found = formJSON
 			}
 		case '2':
-			if _, ok := splitCRI(rest); ok {
+			if stampEnd, _ := splitCRI(rest); stampEnd > 0 {
 				found = formCRI
 			}
 		case '"':
@@ -65,21 +62,27 @@ func findStart(line []byte) (int, form) {
 
 // line parses one physical line.
 func (p *Parser) line(text []byte) {
-	if len(text) > 0 && text[0] == 0 {
-		text = bytes.TrimLeft(text, "\x00")
-	}
 	env := envelope{position: p.s.Next}
 	env.position.Offset = max(env.position.Offset, 0)
-	if cri, ok := splitCRI(text); ok && !p.s.Foreign {
-		p.criLine(cri, &env)
+	if len(text) > 0 && text[0] == '2' && !p.s.Foreign && p.criLine(text, &env) {
 		return
 	}
 	p.content(text, &env)
 }
 
-// content parses a line, or what an envelope held.
+// content parses a line, or what an envelope held. Nearly all are of the first two kinds.
 func (p *Parser) content(text []byte, env *envelope) {
-	text = trimCR(text)
+	switch text = trimCR(text); {
+	case hasStamp(text) && !p.s.Foreign:
+		p.klogLine(text, env)
+	case p.s.Owner == ownerOpen && p.s.Open[len(p.s.Open)-1].goesOnWith(text):
+		p.extendTrace(text)
+	default:
+		p.anyContent(bytes.TrimLeft(text, "\x00"), env)
+	}
+}
+
+func (p *Parser) anyContent(text []byte, env *envelope) {
 	at, form := findStart(text)
 	if at > 0 && p.insideBareRecord(text[at:], env) {
 		form = formNone
@@ -102,97 +105,10 @@ func (p *Parser) content(text []byte, env *envelope) {
 	case formJSON:
 		p.jsonLine(text, at, env)
 	case formCRI:
-		if cri, _ := splitCRI(text[at:]); !env.wrapped {
-			p.criLine(cri, env)
-			return
+		if env.wrapped || !p.criLine(text[at:], env) {
+			p.headerless(text, env)
 		}
-		p.headerless(text, env)
 	case formNone:
 		p.headerless(text, env)
 	}
-}
-
-// criLine is `<RFC 3339> <stream> <P or F>[:more tags] <content>`.
-type criLine struct {
-	stamp, content  []byte
-	stdout, partial bool
-}
-
-func splitCRI(line []byte) (cri criLine, ok bool) {
-	const shortestStamp, longestStamp = len("2006-01-02T15:04:05Z"), len(time.RFC3339Nano)
-	if len(line) < shortestStamp || line[4] != '-' || line[10] != 'T' {
-		return cri, false
-	}
-	space := shortestStamp + bytes.IndexByte(line[shortestStamp:min(len(line), longestStamp+1)], ' ')
-	if space < shortestStamp {
-		return cri, false
-	}
-	rest := line[space+1:]
-	cri.stamp, cri.stdout = line[:space], hasPrefix(rest, "stdout ")
-	if len(rest) < len("stderr F") || !cri.stdout && !hasPrefix(rest, "stderr ") {
-		return cri, false
-	}
-	tag, rest := rest[7], rest[8:]
-	cri.partial = tag == 'P'
-	switch {
-	case tag != 'P' && tag != 'F':
-		return cri, false
-	case len(rest) == 0 || rest[0] == '\r':
-	case rest[0] == ' ':
-		cri.content = rest[1:]
-	case rest[0] == ':':
-		_, cri.content, _ = bytes.Cut(rest, []byte{' '})
-	default:
-		return cri, false
-	}
-	return cri, true
-}
-
-func (p *Parser) criLine(cri criLine, env *envelope) {
-	env.stamp = cri.stamp
-	p.piece(cri.stdout, trimCR(cri.content), cri.partial, env)
-}
-
-// pieces is a line of one stream that the container runtime has split.
-type pieces struct {
-	Text     []byte   `json:"text,omitempty"`
-	Stamp    []byte   `json:"stamp,omitempty"`
-	Position Position `json:"position"`
-	TooLong  bool     `json:"too_long,omitempty"`
-}
-
-func (s *pieces) waiting() bool { return len(s.Text) > 0 || s.TooLong }
-
-// piece joins split lines. The two streams interleave, so each has its own.
-func (p *Parser) piece(stdout bool, text []byte, partial bool, env *envelope) {
-	env.wrapped = true
-	s := &p.s.Stderr
-	if stdout {
-		s = &p.s.Stdout
-	}
-	if !s.waiting() {
-		if !partial {
-			p.content(text, env)
-			return
-		}
-		s.Stamp, s.Position = append(s.Stamp[:0], env.stamp...), env.position
-	}
-	switch {
-	case s.TooLong:
-	case len(s.Text)+len(text) > maxLineBytes:
-		p.reject(UnparsedLineTooLong, nil, s.Position)
-		s.Text, s.TooLong = s.Text[:0], true
-	default:
-		s.Text = append(s.Text, text...)
-	}
-	if !partial {
-		p.endPieces(s)
-	}
-}
-
-func (p *Parser) endPieces(s *pieces) {
-	if len(s.Text) > 0 {
-		p.content(s.Text, &envelope{position: s.Position, stamp: s.Stamp, wrapped: true})
-	}
-	s.Text, s.Stamp, s.TooLong = s.Text[:0], s.Stamp[:0], false
 }

@@ -148,7 +148,7 @@ func (p *Parser) klogJSONRecord(o *jsonObject, line []byte, env *envelope) {
 	}
 	p.message = text
 	p.closeAll()
-	p.emit(&h, o.caller.inner(), text)
+	p.emit(&h, o.caller.inner(), text, len(traceMarker(text)))
 	p.s.Owner = ownerNone
 }
 
@@ -157,17 +157,17 @@ func epoch(ts []byte) (time.Time, bool) {
 	const firstMillis, lastMillis = 1e11, 1e14
 	digits := leadingDigits(ts)
 	whole, rest := number(ts[:digits]), ts[digits:]
-	var billionths int64
+	var fraction int64
 	if hasPrefix(rest, ".") {
-		billionths, rest = fraction(rest[1:], 9)
+		fraction, rest = billionths(rest[1:])
 	}
 	switch {
 	case whole < 0 || whole >= lastMillis || len(rest) > 0:
 		return time.Time{}, false
 	case whole < firstMillis:
-		return time.Unix(whole, billionths).UTC(), true
+		return time.Unix(whole, fraction).UTC(), true
 	}
-	return time.Unix(whole/1000, whole%1000*1e6+billionths/1000).UTC(), true
+	return time.Unix(whole/1000, whole%1000*1e6+fraction/1000).UTC(), true
 }
 
 // etcdClientRecord reports a line of the etcd client, which writes JSON of its own into text logs too.

@@ -31,12 +31,15 @@ func hasStamp(text []byte) bool {
 // splitKlog reads what follows the stamp: "   pid file.go:line] message".
 func splitKlog(line []byte) (source, message []byte, ok bool) {
 	const longestSource = 200
-	i := stampBytes
-	for i < len(line) && isBlank(line[i]) {
-		i++
+	// The pid is right-aligned in seven columns, unless a paste has collapsed the spaces.
+	const pidEnd = stampBytes + 8
+	var rest []byte
+	if len(line) > pidEnd && line[pidEnd] == ' ' && isDigit(line[pidEnd-1]) && line[pidEnd-2] <= '9' && line[pidEnd-3] <= '9' {
+		rest = line[pidEnd:]
+	} else {
+		rest = skipBlanks(line[stampBytes:])
+		rest = rest[leadingDigits(rest):]
 	}
-	rest := line[i:]
-	rest = rest[leadingDigits(rest):]
 	end := bytes.IndexByte(rest[:min(len(rest), longestSource)], ']')
 	if end < 2 || !isBlank(rest[0]) || !isDigit(rest[end-1]) {
 		return nil, nil, false

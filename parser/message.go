@@ -74,10 +74,8 @@ func (p *Parser) unwrapStructured(text []byte) []byte {
 	if block, ok := cutPrefix(value, "<"); ok {
 		// In a flattened log the next line's prefix stands here too.
 		block = bytes.TrimLeft(block, "\n\t >")
-		if cri, ok := splitCRI(block); ok {
-			return cri.content
-		}
-		return block
+		_, content := splitCRI(block)
+		return block[content:]
 	}
 	end := stringEnd(value)
 	if end < 0 {

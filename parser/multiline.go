@@ -14,6 +14,8 @@ type openRecord struct {
 	Header header `json:"header"`
 	Source []byte `json:"source"`
 	Text   []byte `json:"text"`
+	// Marker is the length of the "Trace[n]:" with which Text starts, or 0.
+	Marker int `json:"marker,omitempty"`
 	// Prefix is the length of what stood before its first line.
 	Prefix int `json:"prefix,omitempty"`
 	// Wrapped is set when it came in an envelope. Otherwise an envelope within it is text.
@@ -23,14 +25,19 @@ type openRecord struct {
 	Cut bool `json:"cut,omitempty"`
 }
 
-type owner string
+func (r *openRecord) goesOnWith(line []byte) bool {
+	return r.Marker > 0 && bytes.HasPrefix(line, r.Text[:r.Marker])
+}
+
+// owner is saved as a number, so the order stays.
+type owner uint8
 
 const (
-	ownerNone owner = ""
+	ownerNone owner = iota
 	// ownerOpen is the last of the open records.
-	ownerOpen owner = "open"
+	ownerOpen
 	// ownerDone is a record that is complete for our purposes, such as a panic before its stack.
-	ownerDone owner = "done"
+	ownerDone
 )
 
 // traceMarker returns the "Trace[n]:" with which text starts, or nil.
@@ -53,8 +60,9 @@ func (p *Parser) beginRecord(h *header, source, text []byte, env *envelope) {
 		p.closeStale(text)
 	}
 	// klog opens a multi-line value with "=<", and older gRPC prints indented JSON.
-	if traceMarker(text) == nil && !hasSuffix(text, "=<") && !hasSuffix(text, " {") {
-		p.emit(h, source, text)
+	marker := len(traceMarker(text))
+	if marker == 0 && !hasSuffix(text, "=<") && !hasSuffix(text, " {") {
+		p.emit(h, source, text, 0)
 		return
 	}
 	if len(p.s.Open) == maxOpenRecords {
@@ -67,7 +75,7 @@ func (p *Parser) beginRecord(h *header, source, text []byte, env *envelope) {
 		p.s.Open = append(p.s.Open, openRecord{})
 	}
 	r := &p.s.Open[len(p.s.Open)-1]
-	r.Header, r.Prefix, r.Wrapped, r.Age, r.Cut = *h, env.prefix, env.wrapped, 0, false
+	r.Header, r.Marker, r.Prefix, r.Wrapped, r.Age, r.Cut = *h, marker, env.prefix, env.wrapped, 0, false
 	r.Source, r.Text = append(r.Source[:0], source...), append(r.Text[:0], text...)
 	p.s.Owner = ownerOpen
 }
@@ -79,10 +87,9 @@ func (p *Parser) closeStale(next []byte) {
 	for i := 0; i < len(p.s.Open); {
 		r := &p.s.Open[i]
 		r.Age++
-		marker := traceMarker(r.Text)
 		// Most traces of 1.18 have no END to wait for.
-		if marker == nil || restart || r.Age > maxOpenAge || len(r.Text) > largeBytes ||
-			bytes.HasPrefix(next, marker) || contains(r.Text, oldStartLabel) {
+		if r.Marker == 0 || restart || r.Age > maxOpenAge || len(r.Text) > largeBytes ||
+			r.goesOnWith(next) || contains(r.Text, oldStartLabel) {
 			p.closeOpen(i)
 		} else {
 			i++
@@ -98,7 +105,7 @@ func (p *Parser) closeAll() {
 
 func (p *Parser) closeOpen(i int) {
 	r := &p.s.Open[i]
-	p.emit(&r.Header, r.Source, r.Text)
+	p.emit(&r.Header, r.Source, r.Text, r.Marker)
 	p.moveLast(i)
 	p.s.Open = p.s.Open[:len(p.s.Open)-1]
 }
@@ -110,9 +117,9 @@ func (p *Parser) moveLast(i int) {
 }
 
 // openTrace returns the index of the open trace that a line goes on with, or -1.
-func (p *Parser) openTrace(marker []byte) int {
-	for i := len(p.s.Open) - 1; i >= 0 && marker != nil; i-- {
-		if bytes.HasPrefix(p.s.Open[i].Text, marker) {
+func (p *Parser) openTrace(line []byte) int {
+	for i := range p.s.Open {
+		if p.s.Open[i].goesOnWith(line) {
 			return i
 		}
 	}
@@ -121,16 +128,20 @@ func (p *Parser) openTrace(marker []byte) int {
 
 // traceLine takes a later line of a trace.
 func (p *Parser) traceLine(line []byte, env *envelope) {
-	marker := traceMarker(line)
-	i := p.openTrace(marker)
+	i := p.openTrace(line)
 	if i < 0 {
 		p.reject(UnparsedOrphan, line, env.position)
 		return
 	}
 	p.moveLast(i)
 	p.s.Owner = ownerOpen
-	body := line[len(marker):]
-	end := len(body) > 2 && body[1] == '[' && isDigit(body[2]) && contains(body, "] END")
+	p.extendTrace(line)
+}
+
+// extendTrace adds a line to the last open record, which has the line's marker.
+func (p *Parser) extendTrace(line []byte) {
+	body := line[p.s.Open[len(p.s.Open)-1].Marker:]
+	end := len(body) > 2 && body[1] == '[' && isDigit(body[2]) && (hasSuffix(body, "] END") || contains(body, "] END "))
 	p.extend(line, end)
 }
 
@@ -159,7 +170,7 @@ func (p *Parser) insideBareRecord(found []byte, env *envelope) bool {
 		return false
 	}
 	r := &p.s.Open[len(p.s.Open)-1]
-	return r.Prefix == 0 && r.Wrapped == env.wrapped && p.openTrace(traceMarker(found)) < 0
+	return r.Prefix == 0 && r.Wrapped == env.wrapped && p.openTrace(found) < 0
 }
 
 // headerless takes a line that starts no record.
@@ -190,7 +201,7 @@ func (p *Parser) continueOpen(line []byte) {
 		line = line[min(r.Prefix, len(line)):]
 	}
 	closesValue := hasPrefix(line, " >") && !hasSuffix(line, "=<") || hasPrefix(line, "}. Err")
-	p.extend(line, closesValue && traceMarker(r.Text) == nil)
+	p.extend(line, closesValue && r.Marker == 0)
 }
 
 // crash reports the Go runtime's last words, which have no header.
@@ -220,13 +231,14 @@ func isBinary(line []byte) bool {
 	return false
 }
 
-// emit reports a complete record.
-func (p *Parser) emit(h *header, source, text []byte) {
+// emit reports a complete record. It is a trace if its text starts with a marker of the given length.
+func (p *Parser) emit(h *header, source, text []byte, marker int) {
 	r := &p.record
-	*r = Record{Time: h.Time, Level: h.Level, Position: h.Position, Source: source, Text: text}
+	*r = Record{}
+	r.Time, r.Level, r.Position, r.Source, r.Text = h.Time, h.Level, h.Position, source, text
 	p.s.Owner = ownerNone
-	if marker := traceMarker(text); marker != nil {
-		p.readTrace(r, len(marker), h.Zoned)
+	if marker > 0 {
+		p.readTrace(r, marker, h.Zoned)
 	} else if p.readMessage(r) {
 		p.s.Owner = ownerDone
 	}

@@ -9,7 +9,7 @@
 //
 //	encoding.go        byte-order marks and UTF-16
 //	lines.go, flat.go  lines, or the records of a log that has lost its newlines
-//	envelope.go        CRI, Docker and other prefixes
+//	envelope.go        prefixes, with cri.go for the container runtime's
 //	klog.go, json.go   the record's header
 //	multiline.go       records that take several lines
 //	trace.go           traces
@@ -19,6 +19,7 @@ package parser
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -62,6 +63,7 @@ type Parser struct {
 	record    Record
 	trace     Trace
 	request   Request
+	spans     [maxTraceDepth + 1]openSpan
 	unparsed  Unparsed
 	decoded   []byte // UTF-16 as UTF-8
 	unwrapped []byte // the line inside a JSON envelope
@@ -180,7 +182,8 @@ func (p *Parser) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("restoring the parser: %w", err)
 	}
 	if len(s.Lead) >= leadBytes || s.Sample.Bytes < 0 || s.Sample.Bytes > sampleBytes ||
-		s.Owner == ownerOpen && len(s.Open) == 0 {
+		s.Owner == ownerOpen && len(s.Open) == 0 || len(s.Open) > maxOpenRecords ||
+		slices.ContainsFunc(s.Open, func(r openRecord) bool { return r.Marker != len(traceMarker(r.Text)) }) {
 		return fmt.Errorf("restoring the parser: %d bytes of saved state contradict themselves", len(data))
 	}
 	p.s = s

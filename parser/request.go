@@ -52,112 +52,124 @@ func verbOfSpan(name string) string {
 }
 
 func (r *Request) readOldFields(fields string) {
-	url, rest, _ := strings.Cut(fields, ",user-agent:")
+	url, rest := cutURL(fields)
 	r.readURL(url)
 	agent, _, _ := strings.Cut(rest, ",client:")
 	r.UserAgent, r.AuditID, _ = strings.Cut(agent, ",audit-id:")
 }
 
 func (r *Request) readFields(fields string) bool {
-	var (
-		runs, matched  int // complete runs, and keys of the current one
-		resource, url  string
-		candidate      string
-		auditID, agent string
-		verb           string
-	)
-	for rest := fields; rest != ""; {
-		whole := rest
-		var field string
-		field, rest = cutByte(rest, ',')
-		switch key, value := cutKey(field); key {
-		case "audit-id":
-			if runs == 0 {
-				auditID = value
-			}
-		case "protocol":
-			matched = 1
-		case "resource":
-			candidate, matched = value, advance(matched, 1)
-		case "scope":
-			matched = advance(matched, 2)
-		case "url":
-			if matched == 3 {
-				runs++
-				resource = candidate
-			}
-			if matched == 3 || url == "" {
-				url, agent = whole[len("url:"):], ""
-			}
-			matched = 0
-		case "user-agent":
-			if agent == "" && url != "" {
-				url, agent = url[:len(url)-len(whole)-1], whole
-			}
-		case "verb":
-			verb = whole
+	// Fields that we do not know may follow the verb.
+	verb := lastField(fields, ",verb:")
+	if verb >= 0 {
+		switch value, _ := cutByte(fields[verb+len(",verb:"):], ','); value {
+		case "GET", "LIST", "POST", "PUT", "PATCH", "APPLY", "DELETE", "WATCH", "CONNECT":
+			r.Verb = value
 		}
 	}
 
-	switch value, _ := cutByte(strings.TrimPrefix(verb, "verb:"), ','); value {
-	case "GET", "LIST", "POST", "PUT", "PATCH", "APPLY", "DELETE", "WATCH", "CONNECT":
-		r.Verb = value
-	}
-	if runs > 1 {
+	before, resource, url := findRun(fields)
+	if _, _, second := findRun(url); second != "" {
 		r.Resource, r.UserAgent = Ambiguous, Ambiguous
 		return true
 	}
-	if len(agent) > len(verb) && verb != "" {
-		agent = agent[:len(agent)-len(verb)-1]
-	}
-	r.UserAgent, r.AuditID = strings.TrimPrefix(agent, "user-agent:"), auditID
-	// The URL says the same as api-group and subresource, in every version, and cannot be imitated from Accept.
-	r.readURL(url)
-	if resource != "" {
-		r.Resource = resource
-	}
-	return url != ""
-}
-
-// cutKey splits "key:value". Keys are short, which makes a loop faster than a search.
-func cutKey(field string) (key, value string) {
-	for i := range min(len(field), len("user-agent:")) {
-		if field[i] == ':' {
-			return field[:i], field[i+1:]
+	if url == "" {
+		// No client can bring this about, so it is a later version's order.
+		if before, url, _ = strings.Cut(fields, ",url:"); url == "" {
+			return false
 		}
 	}
-	return "", ""
+	if verb > len(fields)-len(url) {
+		url = url[:len(url)-(len(fields)-verb)]
+	}
+	url, r.UserAgent = cutURL(url)
+	_, auditID := cutField(before, ",audit-id:")
+	r.AuditID, _ = cutByte(auditID, ',')
+	// The URL says the same as api-group and subresource, in every version, and cannot be imitated from Accept.
+	if r.readURL(url); resource != "" {
+		r.Resource = resource
+	}
+	return true
 }
 
-// advance counts a key of a run if it comes in its turn, and otherwise ends the run.
-func advance(matched, turn int) int {
-	if matched == turn {
-		return matched + 1
+// findRun finds the first run of protocol, resource, scope and url, and returns
+// the text before it and everything from the URL on. Unknown fields may lie within it.
+func findRun(fields string) (before, resource, url string) {
+	const start = ",protocol:HTTP/"
+	for from := 0; ; {
+		// The capital is the rarest byte to search for.
+		next := strings.IndexByte(fields[from:], 'H')
+		if next < 0 {
+			return "", "", ""
+		}
+		from += next + 1
+		at := from - len(",protocol:H")
+		if at < 0 || !strings.HasPrefix(fields[at:], start) {
+			continue
+		}
+		resource, scoped := "", false
+		for _, rest := cutByte(fields[from:], ','); rest != "" && !strings.HasPrefix(rest, "protocol:"); {
+			if url, ok := strings.CutPrefix(rest, "url:"); ok && scoped {
+				return fields[:at], resource, url
+			}
+			var field string
+			field, rest = cutByte(rest, ',')
+			if value, ok := strings.CutPrefix(field, "resource:"); ok {
+				resource = value
+			}
+			scoped = scoped || resource != "" && strings.HasPrefix(field, "scope:")
+		}
 	}
-	return 0
+}
+
+// cutURL splits a URL from the User-Agent after it. A comma ends the URL: only
+// an object's name can hold one, and what follows it may be a field that we do not know.
+func cutURL(fields string) (url, agent string) {
+	url, _ = cutByte(fields, ',')
+	_, agent = cutField(fields[len(url):], ",user-agent:")
+	return url, agent
+}
+
+// cutField is strings.Cut for a key with its comma, and faster for there being few commas.
+func cutField(fields, key string) (before, rest string) {
+	for from := 0; ; from++ {
+		next := strings.IndexByte(fields[from:], ',')
+		if next < 0 {
+			return fields, ""
+		}
+		if from += next; strings.HasPrefix(fields[from:], key) {
+			return fields[:from], fields[from+len(key):]
+		}
+	}
+}
+
+// lastField returns the index of the last key, or -1.
+func lastField(fields, key string) int {
+	at := strings.LastIndexByte(fields, ',')
+	for at >= 0 && !strings.HasPrefix(fields[at:], key) {
+		at = strings.LastIndexByte(fields[:at], ',')
+	}
+	return at
 }
 
 // readURL reads /api/v1 or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]].
 func (r *Request) readURL(url string) {
-	root, path := cutByte(strings.TrimLeft(url, "/"), '/')
-	switch root {
-	case "apis":
+	path, ok := strings.CutPrefix(url, "/apis/")
+	if ok {
 		r.Group, path = cutByte(path, '/')
-	case "api":
-	default:
+	} else if path, ok = strings.CutPrefix(url, "/api/"); !ok {
 		r.Resource = "unknown"
 		return
 	}
 	_, path = cutByte(path, '/')
+	if rest, ok := strings.CutPrefix(path, "namespaces/"); ok {
+		// Otherwise the namespace is itself the object.
+		if namespace, inner := cutByte(rest, '/'); inner != "" && inner != "status" && inner != "finalize" {
+			r.Namespace, path = namespace, inner
+		}
+	}
 	r.Resource, path = cutByte(path, '/')
-	r.Name, path = cutByte(path, '/')
-	r.Subresource, path = cutByte(path, '/')
-	if r.Resource == "namespaces" && r.Subresource != "" && r.Subresource != "status" && r.Subresource != "finalize" {
-		r.Namespace, r.Resource = r.Name, r.Subresource
-		r.Name, path = cutByte(path, '/')
+	if r.Name, path = cutByte(path, '/'); path != "" {
 		r.Subresource, _ = cutByte(path, '/')
 	}
-	// Only a name can hold a comma. Elsewhere it starts a field that we do not know.
-	r.Resource, _ = cutByte(r.Resource, ',')
-	r.Subresource, _ = cutByte(r.Subresource, ',')
 }

@@ -31,7 +31,7 @@ type traceReader struct {
 	ended      bool
 	problem    UnparsedReason
 	// spans are those not yet closed, outermost first.
-	spans [maxTraceDepth + 1]openSpan
+	spans *[maxTraceDepth + 1]openSpan
 	depth int
 }
 
@@ -46,8 +46,8 @@ func (p *Parser) readTrace(r *Record, markerBytes int, zoned bool) {
 	// This copy is a trace's one allocation: all its strings are slices of it.
 	text := string(r.Text)
 	marker := text[:markerBytes]
-	p.trace = Trace{Items: p.trace.Items[:0]}
-	t := traceReader{Trace: &p.trace}
+	p.trace.Items, p.trace.Request, p.spans[0] = p.trace.Items[:0], nil, openSpan{}
+	t := traceReader{Trace: &p.trace, spans: &p.spans}
 	line, text := nextTraceLine(text, marker)
 	if !t.readHeader(line, &p.clock) {
 		p.reject(UnparsedBadTrace, r.Text, r.Position)
@@ -64,12 +64,15 @@ func (p *Parser) readTrace(r *Record, markerBytes int, zoned bool) {
 		p.reject(t.problem, r.Text, r.Position)
 	}
 
-	end := t.Start.Add(t.Items[0].Duration)
-	if !zoned {
+	const minute, hour, month = 60, 60 * 60, 30 * 24 * 60 * 60
+	end := t.Start.Unix() + int64(t.Items[0].Duration/time.Second)
+	switch apart := r.Time.Unix() - end; {
+	case max(apart, -apart) < 7*minute:
+	case !zoned && max(apart, -apart) > month:
 		r.Time = p.clock.learnYear(r.Time, end)
-	} else if shift := r.Time.Sub(end); !t.oldGrammar && shift.Abs() < 27*time.Hour {
+	case zoned && !t.oldGrammar && max(apart, -apart) < 27*hour:
 		// The record's time has a zone and the trace's has none, so their difference gives it.
-		t.Start = t.Start.Add(shift.Round(15 * time.Minute))
+		t.Start = t.Start.Add((time.Duration(apart) * time.Second).Round(15 * time.Minute))
 	}
 	if readRequest(&p.request, &t.Items[0]) {
 		t.Request = &p.request
@@ -121,48 +124,49 @@ func cutName(text string) (name, fields string, ok bool) {
 	}
 }
 
-// lastOpening returns the index of the last "(" that stands within label at the given place.
-func lastOpening(text, label string, within int) int {
-	for i := len(text); ; {
-		if i = strings.LastIndexByte(text[:i], '('); i < within {
-			return -1
-		}
-		if strings.HasPrefix(text[i-within:], label) {
-			return i - within
-		}
-	}
-}
-
 func (t *traceReader) readHeader(line string, c *clock) bool {
-	at := lastOpening(line, totalLabel, len(") "))
-	if at < 0 {
+	// The totals and times have a known width, so each search starts where it will most likely end.
+	opening := strings.LastIndexByte(line[:max(len(line)-len("total time: 1s):"), 0)], '(')
+	at := opening - len(") ")
+	if at < 0 || !strings.HasPrefix(line[at:], totalLabel) {
 		return false
 	}
-	printed, _ := cutByte(line[at+len(totalLabel):], ')')
-	total, ok := parseDuration(printed)
-	opening := strings.LastIndexByte(line[:at], '(')
-	if !ok || opening < 1 || len(line) == at+len(totalLabel)+len(printed) {
+	total, rest, ok := cutDuration(line[at+len(totalLabel):])
+	opening = strings.LastIndexByte(line[:max(at-len("02-Jan-2006 15:04:05.000"), 0)], '(')
+	if !ok || opening < 1 || !strings.HasPrefix(rest, ")") {
 		return false
 	}
 	started := line[opening+1 : at]
 	if started, t.oldGrammar = strings.CutPrefix(started, oldStartLabel[len(" ("):]); t.oldGrammar {
 		t.Start, ok = oldTraceStart(started)
-	} else if t.Start, ok = c.traceStart(started); ok {
-		t.startOfDay = timeOfDay(started[len("02-Jan-2006 "):])
+	} else {
+		t.Start, t.startOfDay, ok = c.traceStart(started)
 	}
 	name, fields, named := cutName(line[:opening-1])
 	t.Items = append(t.Items, Item{Name: name, Fields: fields, IsSpan: true, Parent: -1, Duration: total})
 	return ok && named
 }
 
-func parseDuration(text string) (time.Duration, bool) {
-	if digits, ok := strings.CutSuffix(text, "ms"); ok {
-		if millis := number(digits); millis >= 0 {
-			return time.Duration(millis) * time.Millisecond, millis <= longestTrace.Milliseconds()
-		}
+// cutDuration reads a Go duration up to the bracket or space after it.
+func cutDuration(text string) (d time.Duration, rest string, ok bool) {
+	var whole, fraction int64
+	digits := 0
+	for ; digits < min(len(text), 7) && isDigit(text[digits]); digits++ {
+		whole = whole*10 + int64(text[digits]-'0')
 	}
-	d, err := time.ParseDuration(text)
-	return d, err == nil && d >= 0 && d <= longestTrace
+	if rest = text[digits:]; strings.HasPrefix(rest, ".") {
+		fraction, rest = billionths(rest[1:])
+	}
+	switch {
+	case strings.HasPrefix(rest, "ms"):
+		return time.Duration(whole*1e6 + fraction/1e3), rest[2:], digits > 0
+	case strings.HasPrefix(rest, "s"):
+		return time.Duration(whole*1e9 + fraction), rest[1:], digits > 0
+	}
+	// Minutes, hours and microseconds are rare enough for the slow way.
+	end := max(strings.IndexAny(text, ")] "), 0)
+	d, err := time.ParseDuration(text[:end])
+	return d, text[end:], err == nil && d >= 0 && d <= longestTrace
 }
 
 func (t *traceReader) readLine(line string) {
@@ -184,37 +188,34 @@ func (t *traceReader) readLine(line string) {
 
 // readBracketed reads "[since start] [step] Name": the END line, or a step of 1.18.
 func (t *traceReader) readBracketed(line string) bool {
-	first, rest := cutByte(line[1:], ']')
-	second, name := cutByte(strings.TrimPrefix(rest, " ["), ']')
-	end, ok := parseDuration(first)
-	if !ok {
+	end, rest, ok := cutDuration(line[1:])
+	if !ok || !strings.HasPrefix(rest, "] [") {
 		return false
 	}
-	if name = strings.TrimSpace(name); name == "END" || strings.HasPrefix(name, "END ") {
+	if strings.HasSuffix(rest, "] END") || strings.Contains(rest, "] END ") {
 		t.Items[0].Duration, t.ended = end, true
 		return true
 	}
-	took, ok := parseDuration(second)
+	took, rest, ok := cutDuration(rest[len("] ["):])
+	name := strings.TrimSpace(strings.TrimPrefix(rest, "]"))
 	return ok && t.add(Item{Name: name, Start: max(end-took, 0), Duration: took})
 }
 
 // readItem reads `"Name" fields 12ms (15:04:05.000)]]`.
 func (t *traceReader) readItem(line string, isSpan bool) bool {
-	const label, clockBytes = "ms (", len("15:04:05.000)")
-	at := lastOpening(line, label, len("ms "))
-	if at < 0 || len(line) < at+len(label)+clockBytes {
+	closing := strings.LastIndexByte(line, ')')
+	clock := closing - len("15:04:05.000")
+	if clock < 0 || !strings.HasSuffix(line[:clock], "ms (") {
 		return false
 	}
-	clock, closers := line[at+len(label):][:clockBytes-1], line[at+len(label)+clockBytes:]
-	space := strings.LastIndexByte(line[:at], ' ')
-	printed := line[space+1 : at+len("ms")]
-	if strings.HasPrefix(printed, "-") {
+	space := strings.LastIndexByte(line[:clock-len("ms (")], ' ')
+	took, _, ok := cutDuration(line[space+1:])
+	if line[space+1] == '-' {
 		// A step that was added while a nested span ran is timed from that span's end.
-		printed = "0ms"
+		took, ok = 0, true
 	}
-	took, ok := parseDuration(printed)
 	name, fields, named := cutName(line[:max(space, 0)])
-	ofDay := timeOfDay(clock)
+	ofDay, closers := timeOfDay(line[clock:closing]), line[closing+1:]
 	if !ok || !named || ofDay < 0 {
 		return false
 	}
@@ -242,7 +243,10 @@ func (t *traceReader) sinceStart(ofDay, earliest, latest time.Duration) time.Dur
 	const day, truncation, printing = 24 * time.Hour, 5 * time.Millisecond, time.Second
 	floor := earliest - truncation
 	// past is how long after floor the clock next reads ofDay, which is right across midnight too.
-	past := ((ofDay-t.startOfDay-floor)%day + day) % day
+	past := ofDay - t.startOfDay - floor
+	if past < 0 || past >= day {
+		past = (past%day + day) % day
+	}
 	if floor+past > latest+printing {
 		// 1.20 prints the seconds as 00, and a change to summer time moves the hour. The milliseconds hold.
 		past %= time.Second

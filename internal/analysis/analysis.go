@@ -88,7 +88,8 @@ func (a *Analyzer) NextLog() {
 
 func (a *Analyzer) trace(t *parser.Trace) *TraceFacts {
 	f := &a.facts
-	*f = TraceFacts{Txns: f.Txns[:0], WebhookCalls: f.WebhookCalls[:0], Waits: f.Waits[:0], Ends: f.Ends[:0]}
+	f.Operation, f.Counted, f.Causes, f.Client, f.Lease, f.Stalled = "", false, Causes{}, "", "", 0
+	f.Txns, f.WebhookCalls, f.Waits, f.Ends = f.Txns[:0], f.WebhookCalls[:0], f.Waits[:0], f.Ends[:0]
 	request := t.Request
 	if request == nil {
 		f.Operation, f.AuditID = operationOf(t.Items[0].Name), leadingAuditID(t.Items[0].Fields)

@@ -34,6 +34,13 @@ type period struct {
 
 // divide gives each moment of a request to one cause.
 func divide(total time.Duration, periods []period) Causes {
+	if len(periods) == 1 {
+		// Most traces.
+		var causes Causes
+		causes[periods[0].Cause] = max(min(periods[0].End, total)-max(periods[0].Start, 0), 0)
+		causes[CauseOther] = total - causes[periods[0].Cause]
+		return causes
+	}
 	slices.SortFunc(periods, func(a, b period) int { return cmp.Compare(a.Start, b.Start) })
 	var causes Causes
 	var explained time.Duration

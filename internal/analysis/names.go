@@ -58,12 +58,12 @@ func isApiserverIdentity(lease string) bool {
 // fieldValue returns the value of the last field that starts with key. The last,
 // because the fields that a client can influence come first in a span.
 func fieldValue(fields, key string) string {
-	for end := len(fields); end > 0; {
-		comma := strings.LastIndexByte(fields[:end], ',')
-		if value, ok := strings.CutPrefix(fields[comma+1:end], key); ok {
+	for fields != "" {
+		before, value, ok := cutLastField(fields, key)
+		if ok {
 			return value
 		}
-		end = comma
+		fields = before
 	}
 	return ""
 }
@@ -83,26 +83,28 @@ func leadingAuditID(fields string) string {
 //	type:...,resource:leases.coordination.k8s.io  1.26 to 1.33
 //	type:...,group:coordination.k8s.io,resource:leases
 func storedResource(fields string) (group, resource string) {
-	var goType string
-	for end := len(fields); end > 0 && goType == ""; {
-		comma := strings.LastIndexByte(fields[:end], ',')
-		switch key, value, _ := strings.Cut(fields[comma+1:end], ":"); key {
-		case "resource":
-			resource = value
-		case "group":
-			group = value
-		case "type":
-			goType = value
+	rest, resource, ok := cutLastField(fields, "resource:")
+	if !ok {
+		// An old span, or one with a later field that we do not know. What stands before the type is partly the client's.
+		rest = fields[max(strings.LastIndex(fields, "type:"), 0):]
+		if resource = fieldValue(rest, "resource:"); resource == "" {
+			return resourceOfOldSpan(fieldValue(rest, "type:"), fieldValue(fields, "key:"))
 		}
-		end = comma
+		group = fieldValue(rest, "group:")
 	}
-	if resource == "" {
-		return resourceOfOldSpan(goType, fieldValue(fields, "key:"))
+	if dot := strings.IndexByte(resource, '.'); dot >= 0 {
+		return resource[dot+1:], resource[:dot]
 	}
-	if name, suffix, qualified := strings.Cut(resource, "."); qualified {
-		return suffix, name
+	if _, value, ok := cutLastField(rest, "group:"); ok {
+		group = value
 	}
 	return group, resource
+}
+
+func cutLastField(fields, key string) (before, value string, ok bool) {
+	comma := strings.LastIndexByte(fields, ',')
+	value, ok = strings.CutPrefix(fields[comma+1:], key)
+	return fields[:max(comma, 0)], value, ok
 }
 
 func resourceOfOldSpan(goType, key string) (group, resource string) {

@@ -37,6 +37,9 @@ func (t *Table) CollectHeld(ch chan<- prometheus.Metric, cutoff time.Time) {
 func (t *Table) metrics(cutoff time.Time) []prometheus.Metric {
 	t.Lock()
 	defer t.Unlock()
+	if t.BeforeCollect != nil {
+		t.BeforeCollect()
+	}
 	var metrics []prometheus.Metric
 	for _, v := range t.vecs {
 		desc := v.family.desc()

@@ -21,6 +21,8 @@ type Table struct {
 	sync.Mutex
 	// OnOverflow is called, under the lock, for each event that finds its family full.
 	OnOverflow func(*Family)
+	// BeforeCollect is called under the lock, for gauges that change far more often than they are read.
+	BeforeCollect func()
 
 	maxSeries int
 	vecs      []*Vec
@@ -39,6 +41,8 @@ type Vec struct {
 	family *Family
 	table  *Table
 	series map[string]*Series
+	// latest saves the lookup when events come in runs, as they do.
+	latest *Series
 	// spilled counts the series with Other, which the cap leaves out.
 	spilled int
 	// nextIdle is the earliest time at which any series can have been idle for too long.
@@ -119,11 +123,19 @@ func (t *Table) GoLive(since time.Time) {
 // The values may be raw text from the log.
 func (v *Vec) With(values ...string) *Series {
 	// Only clean values are stored, so a hit needs no cleaning.
-	s := v.series[string(v.table.keyOf(values))]
-	if s == nil {
-		s = v.admit(values)
+	s := v.latest
+	if s == nil || !slices.Equal(s.labels, values) {
+		if len(values) == 1 {
+			s = v.series[values[0]]
+		} else {
+			s = v.series[string(v.table.keyOf(values))]
+		}
+		if s == nil {
+			s = v.admit(values)
+		}
+		v.latest = s
 	}
-	if s.used = (time.Time{}); v.table.live {
+	if v.table.live || v.table.restored {
 		s.used = time.Now()
 	}
 	return s
@@ -131,9 +143,14 @@ func (v *Vec) With(values ...string) *Series {
 
 func (t *Table) keyOf(values []string) []byte {
 	key := t.key[:0]
-	for _, value := range values {
-		// One byte more than a label holds is enough to miss.
-		key = append(append(key, value[:min(len(value), MaxLabelBytes+1)]...), separator)
+	for i, value := range values {
+		if i > 0 {
+			key = append(key, separator)
+		}
+		if value != "" {
+			// One byte more than a label holds is enough to miss.
+			key = append(key, value[:min(len(value), MaxLabelBytes+1)]...)
+		}
 	}
 	t.key = key
 	return key
@@ -216,7 +233,7 @@ func (v *Vec) dropIdle() bool {
 // Reset removes every series.
 func (v *Vec) Reset() {
 	clear(v.series)
-	v.spilled = 0
+	v.latest, v.spilled = nil, 0
 }
 
 // Add adds to a counter.
