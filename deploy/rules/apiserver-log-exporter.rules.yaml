@@ -75,11 +75,12 @@ groups:
           description: The apiserver on {{ $labels.instance }} has logged {{ $labels.kind }} errors for over 10 minutes.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcderrors
 
-      # Neither kind pages alone: dials fail while one member of three is down, and a client can
-      # cause timeouts with a short deadline of its own.
+      # Neither half pages alone: dials fail while one member of three is down, and a client can
+      # cause timeouts with a short deadline of its own. A call that finds no connection counts as
+      # etcd_unavailable, not etcd_timeout, so only its request shows that time ran out.
       - alert: APIServerLogEtcdUnreachable
         expr: |
-          sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind="etcd_timeout"}) >= 5
+          sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind=~"etcd_timeout|request_timeout"}) >= 5
           and
           sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind="etcd_unavailable"}) > 0
         for: 5m
@@ -87,7 +88,7 @@ groups:
           severity: critical
         annotations:
           summary: The apiserver cannot reach etcd.
-          description: On {{ $labels.instance }}, connections to etcd fail and calls to it time out.
+          description: On {{ $labels.instance }}, connections to etcd fail and requests time out.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
 
       # No `for`: etcd refuses writes until someone disarms its alarm.

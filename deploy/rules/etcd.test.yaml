@@ -84,7 +84,7 @@ tests:
               description: About 12 etcd transactions took over 2 seconds in 3 minutes on a:10470.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdveryslow
 
-  - name: one long pause of etcd, just as the windows are about to forget it
+  - name: one burst, looked at inside the windows and where each wait would end
     interval: 1m
     input_series:
       - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470"}
@@ -165,7 +165,7 @@ tests:
   - name: etcd is gone
     interval: 1m
     input_series:
-      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_timeout"}
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="request_timeout"}
         values: 0+30x60
       - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable"}
         values: 0+200x60
@@ -176,7 +176,7 @@ tests:
           - exp_labels: {severity: critical, job: apiserver-log-exporter, instance: "a:10470"}
             exp_annotations:
               summary: The apiserver cannot reach etcd.
-              description: On a:10470, connections to etcd fail and calls to it time out.
+              description: On a:10470, connections to etcd fail and requests time out.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
 
   - name: etcd reaches its quota, and two apiservers see it

@@ -16,7 +16,7 @@ import (
 const (
 	startTimeout = 2 * time.Minute // Generous, for a machine that is busy with other work.
 	stopTimeout  = 15 * time.Second
-	logTailLines = 25
+	logTailLines = 15
 )
 
 // Process is a program running in the background.
