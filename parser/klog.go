@@ -14,6 +14,8 @@ type header struct {
 	Position Position  `json:"position"`
 	// Zoned is set when Time came with a date and a zone.
 	Zoned bool `json:"zoned,omitempty"`
+	// Cut is set once the record has been reported as too long.
+	Cut bool `json:"cut,omitempty"`
 }
 
 // hasStamp reports whether text starts as a klog header does: "Lmmdd hh:mm:ss.uuuuuu ".

@@ -21,8 +21,7 @@ type openRecord struct {
 	// Wrapped is set when it came in an envelope. Otherwise an envelope within it is text.
 	Wrapped bool `json:"wrapped,omitempty"`
 	// Age counts the records that have begun since.
-	Age int  `json:"age,omitempty"`
-	Cut bool `json:"cut,omitempty"`
+	Age int `json:"age,omitempty"`
 }
 
 func (r *openRecord) goesOnWith(line []byte) bool {
@@ -75,7 +74,7 @@ func (p *Parser) beginRecord(h *header, source, text []byte, env *envelope) {
 		p.s.Open = append(p.s.Open, openRecord{})
 	}
 	r := &p.s.Open[len(p.s.Open)-1]
-	r.Header, r.Marker, r.Prefix, r.Wrapped, r.Age, r.Cut = *h, marker, env.prefix, env.wrapped, 0, false
+	r.Header, r.Marker, r.Prefix, r.Wrapped, r.Age = *h, marker, env.prefix, env.wrapped, 0
 	r.Source, r.Text = append(r.Source[:0], source...), append(r.Text[:0], text...)
 	p.s.Owner = ownerOpen
 }
@@ -152,10 +151,10 @@ func (p *Parser) extend(line []byte, last bool) {
 	i := len(p.s.Open) - 1
 	r := &p.s.Open[i]
 	switch {
-	case !r.Cut && len(r.Text)+len(line) < maxRecordBytes, last && len(line) < endLineBytes:
+	case !r.Header.Cut && len(r.Text)+len(line) < maxRecordBytes, last && len(line) < endLineBytes:
 		r.Text = append(append(r.Text, '\n'), line...)
-	case !r.Cut:
-		r.Cut = true
+	case !r.Header.Cut:
+		r.Header.Cut = true
 		p.reject(UnparsedRecordTooLong, r.Text, r.Header.Position)
 	}
 	if last {
@@ -238,7 +237,7 @@ func (p *Parser) emit(h *header, source, text []byte, marker int) {
 	r.Time, r.Level, r.Position, r.Source, r.Text = h.Time, h.Level, h.Position, source, text
 	p.s.Owner = ownerNone
 	if marker > 0 {
-		p.readTrace(r, marker, h.Zoned)
+		p.readTrace(r, marker, h)
 	} else if p.readMessage(r) {
 		p.s.Owner = ownerDone
 	}

@@ -42,7 +42,7 @@ type openSpan struct {
 }
 
 // readTrace fills in a record whose text starts with a trace marker of the given length.
-func (p *Parser) readTrace(r *Record, markerBytes int, zoned bool) {
+func (p *Parser) readTrace(r *Record, markerBytes int, h *header) {
 	// This copy is a trace's one allocation: all its strings are slices of it.
 	text := string(r.Text)
 	marker := text[:markerBytes]
@@ -60,7 +60,7 @@ func (p *Parser) readTrace(r *Record, markerBytes int, zoned bool) {
 	if !t.ended && !t.oldGrammar && t.problem == "" {
 		t.problem = UnparsedIncompleteTrace
 	}
-	if t.problem != "" {
+	if t.problem != "" && !h.Cut {
 		p.reject(t.problem, r.Text, r.Position)
 	}
 
@@ -68,9 +68,9 @@ func (p *Parser) readTrace(r *Record, markerBytes int, zoned bool) {
 	end := t.Start.Unix() + int64(t.Items[0].Duration/time.Second)
 	switch apart := r.Time.Unix() - end; {
 	case max(apart, -apart) < 7*minute:
-	case !zoned && max(apart, -apart) > month:
+	case !h.Zoned && max(apart, -apart) > month:
 		r.Time = p.clock.learnYear(r.Time, end)
-	case zoned && !t.oldGrammar && max(apart, -apart) < 27*hour:
+	case h.Zoned && !t.oldGrammar && max(apart, -apart) < 27*hour:
 		// The record's time has a zone and the trace's has none, so their difference gives it.
 		t.Start = t.Start.Add((time.Duration(apart) * time.Second).Round(15 * time.Minute))
 	}
