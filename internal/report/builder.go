@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+// Options shape a report.
+type Options struct {
+	Window Window
+	// Top is the number of rows to show in each table, from 1 to MaxTop.
+	Top int
+	// Location is the zone in which times are shown. Nil means UTC.
+	Location *time.Location
+	// Timeline keeps what only WriteHTML needs.
+	Timeline bool
+}
+
+// Builder makes one Report from the logs of some apiservers, read one after the other.
+type Builder struct {
+	opts    Options
+	sources []*source
+	totals  Totals
+
+	requests requests
+	stalls   longest[Stall]
+	failures failures
+	runs     runs
+	marks    timeline
+
+	skippedFiles []string
+}
+
+// NewBuilder returns a Builder that has seen no log.
+func NewBuilder(opts Options) *Builder {
+	if opts.Location == nil {
+		opts.Location = time.UTC
+	}
+	opts.Top = min(max(opts.Top, 1), MaxTop)
+	b := &Builder{opts: opts}
+	b.stalls.limit, b.requests.slowest.limit, b.marks.enabled = maxStalls, opts.Top, opts.Timeline
+	if opts.Timeline {
+		b.requests.slowest.limit = max(opts.Top, waterfalls)
+	}
+	return b
+}
+
+// Begin ends the previous log, and returns the handler for the next. The name stands for its apiserver.
+func (b *Builder) Begin(log *savedlog.Log, name string) parser.Handler {
+	b.endSource()
+	s := newSource(b, log, name)
+	b.sources = append(b.sources, s)
+	return s
+}
+
+// SkipFile notes a file that held no log.
+func (b *Builder) SkipFile(why error) {
+	b.skippedFiles = append(b.skippedFiles, excerpt(why.Error()))
+}
+
+func (b *Builder) endSource() {
+	if n := len(b.sources); n > 0 {
+		b.sources[n-1].end()
+	}
+}
+
+// Finish returns the report on the logs that have a summary. The Builder is of no use afterwards.
+func (b *Builder) Finish(summaries []savedlog.Summary) *Report {
+	b.endSource()
+	r := &Report{
+		SchemaVersion: SchemaVersion, Totals: b.totals, Stalls: b.stalls.sorted(),
+		Since: b.local(b.opts.Window.Since), Until: b.local(b.opts.Window.Until),
+		SkippedFiles: append([]string{}, b.skippedFiles...), Cuts: []string{},
+		top: b.opts.Top, marks: b.marks,
+	}
+	for _, summary := range summaries {
+		s := b.sources[slices.IndexFunc(b.sources, func(s *source) bool { return s.log == summary.Log })]
+		s.about.Bytes = summary.Bytes
+		r.Apiservers = append(r.Apiservers, s.about)
+	}
+	r.words = newWording(r.Apiservers)
+
+	slices.SortStableFunc(r.Stalls, func(a, b Stall) int { return a.Start.Compare(b.Start.Time) })
+	if r.Totals.Stalls > maxStalls {
+		r.Cuts = append(r.Cuts, fmt.Sprintf("Only the %s longest of %s stalls were kept. The totals count them all.",
+			number(maxStalls), number(r.Totals.Stalls)))
+	}
+	b.requests.fill(r)
+	b.failures.fill(r)
+	judge{r, r.words, &b.runs, &b.failures}.decide()
+	return r
+}
+
+func (b *Builder) local(t time.Time) Time { return Time{t.In(b.opts.Location)} }
+
+// noteOverflow says that a table has an (other) row.
+func (r *Report) noteOverflow(overflowed bool, what string) {
+	if overflowed {
+		r.Cuts = append(r.Cuts, fmt.Sprintf("There were over %s %s. The later ones count under (other).", number(maxRows), what))
+	}
+}

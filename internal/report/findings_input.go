@@ -1,0 +1,197 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+// unreadShare is the share of lines not understood from which no log is called healthy.
+const unreadShare = 0.1
+
+func (j judge) emptyWindow() {
+	if j.Totals.Records > 0 {
+		return
+	}
+	j.add(Finding{
+		Kind: "empty_window", Severity: Warning, blind: true, topic: "the log has no record in this window",
+		Summary: fmt.Sprintf("No record is %s. The log runs from %s.", j.window(), timeSpan(j.first, j.last)),
+		Next:    "Widen --since and --until. A time without a zone is read in --source.timezone.",
+	})
+}
+
+// window is empty if the whole log is reported on.
+func (r *Report) window() string {
+	const layout = time.DateTime + " MST"
+	switch {
+	case r.Since.IsZero() && r.Until.IsZero():
+		return ""
+	case r.Until.IsZero():
+		return "from " + r.Since.Format(layout) + " on"
+	case r.Since.IsZero():
+		return "up to " + r.Until.Format(layout)
+	}
+	return "from " + timeSpan(r.Since.Time, r.Until.Time)
+}
+
+func (j judge) noTraces() {
+	untraced := j.runs.untraced
+	if len(untraced) == 0 {
+		return
+	}
+	run, subject := untraced[0], "The log"
+	if len(j.Apiservers) > 1 {
+		var names []string
+		for _, run := range untraced {
+			names = append(names, run.apiserver)
+		}
+		subject = "The log of " + list(names, 3)
+	}
+	why := fmt.Sprintf("has no trace from %s, which writes none unless asked to", run.version)
+	if run.version == "" {
+		why = "has a part with no trace and no version line, and from 1.31 the apiserver writes no traces unless asked to"
+		if j.Apiservers[0].Starts == 0 && len(j.Apiservers) == 1 {
+			why = "has no trace and no version line, and from 1.31 the apiserver writes no traces unless asked to"
+		}
+	}
+	j.add(Finding{
+		Kind: "no_traces", Severity: Warning, blind: true, topic: "without traces, slow requests and stalls do not show",
+		Summary: fmt.Sprintf("%s %s. So it cannot tell whether requests were slow or storage stalled.", subject, why),
+		Next: "Turn traces on: start kube-apiserver with --vmodule=trace=2, or with --v=2 if it logs JSON. " +
+			"If --vmodule=trace=2 was set already (it leaves no mark in the log), no request took 500" + nbsp + "ms.",
+	}, run.start)
+}
+
+// isOthers tells the lines that were rightly skipped from those that we failed to read.
+func (s Skip) isOthers() bool {
+	return s.Reason == string(parser.UnparsedOtherProgram) || s.Reason == string(parser.UnparsedAuditEvent)
+}
+
+func (a *Apiserver) unread() (lines int64) {
+	for _, skip := range a.Skipped {
+		if !skip.isOthers() {
+			lines += skip.Count
+		}
+	}
+	return lines
+}
+
+func (j judge) unreadInput() {
+	// One such line can be a thousand records.
+	hiding := []parser.UnparsedReason{parser.UnparsedJoinedRecords, parser.UnparsedLineTooLong}
+	if j.Totals.SlowRequests == 0 {
+		// A scrap of a trace may be the only sign of a slow request.
+		hiding = append(hiding, parser.UnparsedOrphan, parser.UnparsedBadTrace)
+	}
+	var lines int64
+	var worst Skip
+	for _, a := range j.Apiservers {
+		much := float64(a.unread()) >= unreadShare*float64(a.unread()+a.Records)
+		for _, skip := range a.Skipped {
+			if !skip.isOthers() && (much || slices.Contains(hiding, parser.UnparsedReason(skip.Reason))) {
+				if lines += skip.Count; skip.Count > worst.Count {
+					worst = skip
+				}
+			}
+		}
+	}
+	if lines == 0 {
+		return
+	}
+	j.add(Finding{
+		Kind: "unread_input", Severity: Warning, blind: true, topic: "part of the input was not understood",
+		Summary: fmt.Sprintf("%s could not be read, above all %s. Trouble may hide there.", count(lines, "line"), skipMeaning(worst.Reason)),
+		Next:    "Look at those lines. If the log was filtered, cut or pasted, get it again as the apiserver wrote it.",
+	}, worst.First)
+}
+
+func skipMeaning(reason string) string {
+	switch parser.UnparsedReason(reason) {
+	case parser.UnparsedNoHeader:
+		return "text that belongs to no record"
+	case parser.UnparsedBinary:
+		return "binary data"
+	case parser.UnparsedAuditEvent:
+		return "audit events"
+	case parser.UnparsedOtherProgram:
+		return "other programs' output"
+	case parser.UnparsedBadJSON:
+		return "JSON that is broken or of no known form"
+	case parser.UnparsedBadTrace:
+		return "traces of no known form"
+	case parser.UnparsedOrphan:
+		return "parts of traces whose first line is missing"
+	case parser.UnparsedIncompleteTrace:
+		return "traces without their end, which count but may lack steps"
+	case parser.UnparsedJoinedRecords:
+		return "many records on one line, of which only the first counts"
+	case parser.UnparsedLineTooLong:
+		return "lines that are too long"
+	case parser.UnparsedRecordTooLong:
+		return "records that count but were cut"
+	}
+	return reason
+}
+
+func (j judge) timeJumps() {
+	var jumps int64
+	for _, a := range j.Apiservers {
+		jumps += a.TimeJumps
+	}
+	if jumps == 0 {
+		return
+	}
+	j.add(Finding{
+		Kind: "time_jumps", Severity: Info, topic: "a log that is out of order",
+		Summary: fmt.Sprintf("The log's time jumps back %s. If a part is there twice, its requests, failures and starts count twice.", times(jumps)),
+		Next:    "If you joined files, join each once and oldest first, and give each apiserver's log by itself.",
+	}, j.runs.firstJump)
+}
+
+func (j judge) crashes() {
+	if o := j.runs.crashes; o.Count > 0 {
+		j.add(Finding{
+			Kind: "crash", Severity: Critical, topic: "a crash",
+			Summary: fmt.Sprintf("%s died of a fatal error %s, %s: %s", j.subject(), times(o.Count), j.during(o), o.Text),
+			Next:    "Read the lines just before it.",
+		}, o.First, o.Last)
+	}
+	if o := j.runs.neverServed; o.Count > 0 {
+		j.add(Finding{
+			Kind: "never_served", Severity: Warning, topic: "a start that did not finish",
+			Summary: fmt.Sprintf("%s started %s (%s) without the log showing that it began to serve.", j.subject(), times(o.Count), j.during(o)),
+			Next:    "Read the last lines of that start. Most often it cannot reach etcd, or a flag or certificate is wrong.",
+		}, o.First, o.Last)
+	}
+}
+
+func (j judge) restarts() {
+	all, abrupt := j.runs.restarts, j.runs.abrupt
+	if all.Count == 0 {
+		return
+	}
+	f := Finding{
+		Kind: "restarts", Severity: Warning, topic: "restarts",
+		Summary: fmt.Sprintf("%s restarted %s, %s.", j.subject(), times(all.Count), j.during(all)),
+		Next:    "If nobody planned it, read the container's last state in kubectl describe pod: OOMKilled, or a failed liveness probe.",
+	}
+	if abrupt.Count > 0 {
+		f.Summary += fmt.Sprintf(" No orderly shutdown is logged before %s.", count(abrupt.Count, "restart"))
+	}
+	if abrupt.Count >= 3 {
+		f.Severity = Critical
+	}
+	j.add(f, all.First, all.Last)
+}
+
+func (j judge) shutdowns() {
+	// The others are those of the restarts.
+	if o := j.runs.shutdowns; o.Count > j.runs.restarts.Count-j.runs.abrupt.Count {
+		j.add(Finding{
+			Kind: "shutdown", Severity: Info,
+			Summary: fmt.Sprintf("%s began an orderly shutdown %s, %s.", j.subject(), times(o.Count), j.during(o)),
+		}, o.First, o.Last)
+	}
+}

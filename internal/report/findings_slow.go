@@ -1,0 +1,148 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// noticeable is how long a leader waits between two tries to renew its lease.
+	noticeable Seconds = 2
+	// renewDeadline is when, by default, it gives up.
+	renewDeadline Seconds = 10
+	// muchTime is how much brief trouble may add up to and still be minor.
+	muchTime Seconds = 10
+)
+
+func severityOf(longest, total Seconds) Severity {
+	if longest >= noticeable || total >= muchTime {
+		return Warning
+	}
+	return Info
+}
+
+func (j judge) stalls() {
+	if len(j.Stalls) == 0 {
+		return
+	}
+	worst := slices.MaxFunc(j.Stalls, func(a, b Stall) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	f := Finding{
+		Kind: "storage_stalls", Severity: severityOf(worst.Seconds, j.Totals.StallSeconds), topic: "storage stalls",
+		Summary: fmt.Sprintf("Storage stalled once, for %s at %s", worst.Seconds, j.clock(worst.Start)),
+		Next: "Look at etcd at those times: its log, etcd_disk_wal_fsync_duration_seconds, and what else wrote to its disk. " +
+			"The apiserver's log cannot tell a slow disk from a slow network or a starved CPU.",
+	}
+	if j.Totals.Stalls > 1 {
+		f.Summary = fmt.Sprintf("Storage stalled %s for %s in all, the longest for %s at %s",
+			times(j.Totals.Stalls), j.Totals.StallSeconds, worst.Seconds, j.clock(worst.Start))
+	}
+	if others := meanwhile(worst); others != "" {
+		f.Summary += ", along with " + others
+	}
+	f.Summary += "."
+	if slices.ContainsFunc(j.Stalls, func(s Stall) bool { return s.Apiserver != worst.Apiserver }) {
+		f.Summary += " That is the sum over the apiservers: a pause of etcd counts once for each that it hit."
+	}
+	switch {
+	case worst.Seconds >= renewDeadline:
+		f.Severity = Critical
+	case f.Severity == Info:
+		f.topic, f.Next = "brief storage stalls", "If it recurs or grows, look at etcd's disk."
+	}
+	j.add(f, worst.Evidence)
+}
+
+var causeAdvice = map[string]string{
+	"storage":      "Storage is etcd or the watch cache. Lists that are slow outside stalls are usually too large.",
+	"webhook":      "See which webhook under the slow webhook calls.",
+	"request_body": "The apiserver waited for the client to send its request. Look at that client's CPU and network.",
+	"response":     "Look for large responses, and for clients that read them slowly.",
+	"other":        "Read the steps of the slowest requests. Unexplained time is often a failed read from etcd, or a lack of CPU.",
+}
+
+func (j judge) slowRequests() {
+	if j.Totals.SlowRequests == 0 {
+		return
+	}
+	worst, total := j.SlowestRequests[0], j.Totals.SlowRequestSeconds
+	var shares []string
+	for _, c := range j.Causes {
+		if c.Seconds >= total/20 {
+			shares = append(shares, percent(float64(c.Seconds), float64(total))+" was "+causeNames[c.Cause])
+		}
+	}
+	f := Finding{
+		Kind: "slow_requests", Severity: severityOf(worst.Seconds, total), topic: "slow requests",
+		Summary: fmt.Sprintf("%s took 500"+nbsp+"ms or more, %s in all. Of that time, %s. The slowest took %s: %s.",
+			count(j.Totals.SlowRequests, "request"), total, list(shares, len(shares)), worst.Seconds, worst.title()),
+		Next: causeAdvice[j.Causes[0].Cause],
+	}
+	if j.Causes[0].Cause == "storage" && j.Totals.Stalls > 0 {
+		f.Next = "Start with the stalls. Their table says whom each one hit."
+	}
+	if f.Severity == Info {
+		f.topic = "a few slow requests"
+	}
+	j.add(f, worst.Evidence)
+}
+
+// electsLeader leaves out the heartbeats of nodes and apiservers.
+func electsLeader(lease string) bool { return !strings.HasSuffix(lease, "*") }
+
+func (j judge) leases() {
+	var late []NamedTiming
+	var names []string
+	for _, lease := range j.Leases {
+		if electsLeader(lease.Name) && lease.SlowestSeconds > noticeable {
+			late, names = append(late, lease), append(names, fmt.Sprintf("%s (%s)", lease.Name, lease.SlowestSeconds))
+		}
+	}
+	if len(late) == 0 {
+		return
+	}
+	f := Finding{
+		Kind: "slow_leases", Severity: Warning, topic: "leader elections at risk",
+		Summary: fmt.Sprintf("%s waited over 2"+nbsp+"s: %s.", count(len(late), "leader-election lease"), list(names, 3)),
+		Next: "See whether their holders restarted, or spec.leaseTransitions rose. " +
+			"By default a leader steps down after 10" + nbsp + "s without a renewal.",
+	}
+	if late[0].SlowestSeconds >= renewDeadline {
+		f.Severity = Critical
+	}
+	j.add(f, late[0].Slowest)
+}
+
+// sum returns the Timing of all rows, and their names with their times.
+func sum(rows []NamedTiming) (all Timing, names []string) {
+	for _, row := range rows {
+		all.Count, all.Seconds = all.Count+row.Count, all.Seconds+row.Seconds
+		if row.SlowestSeconds >= all.SlowestSeconds {
+			all.SlowestSeconds, all.Slowest = row.SlowestSeconds, row.Slowest
+		}
+		names = append(names, fmt.Sprintf("%s (%s)", row.Name, row.Seconds))
+	}
+	return all, names
+}
+
+func (j judge) slowWebhooks() {
+	if all, names := sum(j.WebhookCalls); all.Count > 0 {
+		j.add(Finding{
+			Kind: "slow_webhooks", Severity: severityOf(all.SlowestSeconds, all.Seconds), topic: "slow webhooks",
+			Summary: fmt.Sprintf("%s took 500"+nbsp+"ms or more, %s in all: %s.", count(all.Count, "webhook call"), all.Seconds, list(names, 2)),
+			Next:    "Read the webhook's own log and check its CPU. Narrow its rules, so that fewer requests wait for it.",
+		}, all.Slowest)
+	}
+}
+
+// slowOperations speaks only where no slow request or stall has already told of the same trouble.
+func (j judge) slowOperations() {
+	if all, names := sum(j.Operations); all.Count > 0 && j.Totals.SlowRequests == 0 && j.Totals.Stalls == 0 {
+		j.add(Finding{
+			Kind: "slow_operations", Severity: severityOf(all.SlowestSeconds, all.Seconds), topic: "slow internal work",
+			Summary: fmt.Sprintf("No request was traced as slow, but the apiserver's own work was, %s: %s.", times(all.Count), list(names, 3)),
+			Next:    "Read the slowest of these traces.",
+		}, all.Slowest)
+	}
+}

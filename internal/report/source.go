@@ -1,0 +1,118 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+// clockSlack is how far stamps run backwards in a log that is in order: klog takes the time before its lock.
+const clockSlack = 10 * time.Second
+
+// source reads one apiserver's log into a Builder.
+type source struct {
+	b     *Builder
+	log   *savedlog.Log
+	about Apiserver
+
+	// Both are dropped at the end of the log, so that many logs cost no more than one.
+	analyzer *analysis.Analyzer
+	stalls   *stallWatch
+
+	run run
+	// These are of the runs that have ended.
+	everShown, everUntraced bool
+
+	previous time.Time
+	position parser.Position
+	flat     bool
+}
+
+func newSource(b *Builder, log *savedlog.Log, name string) *source {
+	s := &source{b: b, log: log, analyzer: new(analysis.Analyzer)}
+	s.about = Apiserver{Name: cleanWhole(name), TracesConfirmed: true, Skipped: []Skip{}}
+	for i := range log.Files {
+		s.about.Files = append(s.about.Files, cleanWhole(log.Files[i].DisplayName()))
+	}
+	s.stalls = watchStalls(&s.analyzer.Stalls, s.keepStall)
+	return s
+}
+
+// Record implements parser.Handler. The analysis sees what lies outside the window too: the version is there.
+func (s *source) Record(r *parser.Record) {
+	s.follow(r)
+	s.stalls.advance(r.Time)
+	facts, failure := s.analyzer.Observe(r)
+
+	began := r.Time
+	if facts != nil {
+		began = r.Trace.Start
+	}
+	shown := s.b.opts.Window.touches(began, r.Time)
+	if r.Kind == parser.KindLifecycle {
+		s.lifecycle(r, shown)
+	}
+	s.run.note(r, shown)
+	if !shown {
+		return
+	}
+	s.b.totals.Records++
+	if facts != nil {
+		s.trace(r, facts)
+	}
+	if failure != "" || r.Level > parser.Info || r.Kind != parser.KindOther || r.MissingNamespace != "" {
+		s.failure(r, failure)
+	}
+}
+
+// follow keeps track of the log's time span and shape.
+func (s *source) follow(r *parser.Record) {
+	a := &s.about
+	if a.Records++; a.Records == 1 {
+		a.First, a.Last, s.previous = s.b.local(r.Time), s.b.local(r.Time), r.Time
+	}
+	switch {
+	case r.Time.After(a.Last.Time):
+		a.Last = s.b.local(r.Time)
+	case s.previous.Sub(r.Time) > clockSlack:
+		if a.TimeJumps++; s.b.runs.firstJump.File == "" {
+			s.b.runs.firstJump = s.evidence(r)
+		}
+	}
+	if r.Time.Before(a.First.Time) {
+		a.First = s.b.local(r.Time)
+	}
+	s.flat = r.Position.File == s.position.File && (s.flat || r.Position.Line == s.position.Line)
+	s.previous, s.position = r.Time, r.Position
+}
+
+// Unparsed implements parser.Handler.
+func (s *source) Unparsed(u *parser.Unparsed) {
+	i := slices.IndexFunc(s.about.Skipped, func(skip Skip) bool { return skip.Reason == string(u.Reason) })
+	if i < 0 {
+		i = len(s.about.Skipped)
+		s.about.Skipped = append(s.about.Skipped, Skip{Reason: string(u.Reason), First: s.place(u.Position), Text: excerpt(u.Excerpt)})
+	}
+	s.about.Skipped[i].Count++
+}
+
+func (s *source) end() {
+	if s.endRun(); !s.everShown {
+		s.about.TracesConfirmed = !s.everUntraced
+	}
+	s.stalls.end()
+	s.analyzer, s.stalls = nil, nil
+}
+
+func (s *source) place(at parser.Position) Evidence {
+	return Evidence{File: s.about.Files[at.File], Line: at.Line, Offset: at.Offset, flat: s.flat}
+}
+
+func (s *source) evidence(r *parser.Record) Evidence {
+	e := s.place(r.Position)
+	e.Time = s.b.local(r.Time)
+	return e
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
+)
+
+func TestVerdict(t *testing.T) {
+	old, recent := start(0, "v1.28.13"), start(0, "v1.34.3")
+	chatter := repeat(30, func(int) string { return line("I", 2, "All is well") })
+	service := line("I", 100, `"allocated clusterIPs" service="tools/hook" clusterIPs={"IPv4":"10.0.0.1"}`)
+	lease := func(name string, seconds float64) string {
+		return trace(60, seconds, "Update", "PUT", "/apis/coordination.k8s.io/v1/namespaces/"+name, "scheduler", "Conversion done")
+	}
+	for _, c := range []struct {
+		name     string
+		logs     []string
+		window   Window
+		status   Status
+		findings string
+	}{
+		{name: "a version that always traces", logs: []string{old}, status: StatusHealthy},
+		{name: "flags that turn traces on", logs: []string{line("I", 0, `FLAG: --v="2"`) + recent}, status: StatusHealthy},
+		{name: "1.31 or later without traces", logs: []string{recent}, status: StatusUnknown, findings: "no_traces:warning"},
+		{name: "no version and no trace", logs: []string{chatter}, status: StatusUnknown, findings: "no_traces:warning"},
+		{name: "one of two apiservers without traces", logs: []string{old, recent}, status: StatusUnknown, findings: "no_traces:warning"},
+		{
+			name: "traces lost in an upgrade", logs: []string{old + shutdown(50) + start(60, "v1.31.0")},
+			status: StatusProblems, findings: "no_traces:warning restarts:warning",
+		},
+		{
+			name: "a window before the upgrade", logs: []string{old + shutdown(50) + start(60, "v1.31.0")},
+			window: Window{Until: after(40)}, status: StatusHealthy,
+		},
+		{
+			name: "a window before traces were turned on", logs: []string{recent + line("I", 60, `FLAG: --v="2"`) + start(60, "v1.34.3")},
+			window: Window{Until: after(40)}, status: StatusUnknown, findings: "no_traces:warning",
+		},
+		{
+			name: "a window after the version line", logs: []string{old + line("I", 60, "All is well")},
+			window: Window{Since: after(40)}, status: StatusHealthy,
+		},
+		{name: "an empty window", logs: []string{old}, window: Window{Since: after(40)}, status: StatusUnknown, findings: "empty_window:warning"},
+		{name: "much that is not understood", logs: []string{old + "one\ntwo\n"}, status: StatusUnknown, findings: "unread_input:warning"},
+		{name: "a little that is not understood", logs: []string{old + chatter + "one\n"}, status: StatusHealthy},
+		{
+			name: "the end of a trace alone", logs: []string{"Trace[1]: [9s] [9s] END\n" + old + chatter},
+			status: StatusUnknown, findings: "unread_input:warning",
+		},
+		{
+			name: "other programs in a dump", status: StatusHealthy,
+			logs: []string{"==> kube-scheduler [1] <==\n" + slowGet(0, 9, "x") + line("E", 9, "Bad") + "==> kube-apiserver [2] <==\n" + old},
+		},
+		{name: "a start that never serves", logs: []string{line("I", 0, "Version: v1.28.13")}, status: StatusProblems, findings: "never_served:warning"},
+		{
+			name: "a fatal record", logs: []string{old + line("F", 5, "No way")},
+			status: StatusProblems, findings: "crash:critical unknown_messages:info",
+		},
+		{name: "a crash of the runtime", logs: []string{old + chatter + "fatal error: out of memory\n"}, status: StatusProblems, findings: "crash:critical"},
+		{
+			name: "a crash loop", logs: []string{old + start(60, "v1.28.13") + start(120, "v1.28.13") + start(180, "v1.28.13")},
+			status: StatusProblems, findings: "restarts:critical",
+		},
+		{name: "an orderly end", logs: []string{old + shutdown(60)}, status: StatusHealthy, findings: "shutdown:info"},
+		{name: "a brief stall", logs: []string{old + slowGet(60, 0.6, "x")}, status: StatusMinor, findings: "storage_stalls:info slow_requests:info"},
+		{name: "a long stall", logs: []string{old + slowGet(60, 11, "x")}, status: StatusProblems, findings: "storage_stalls:critical slow_requests:warning"},
+		{name: "a slow list is no stall", logs: []string{old + slowList(60, 11, "x")}, status: StatusProblems, findings: "slow_requests:warning"},
+		{
+			name: "a followed log is not slow", status: StatusHealthy,
+			logs: []string{old + trace(5, 900, "Get", "GET", "/api/v1/namespaces/a/pods/b/log", "kubectl", "Writing http response done")},
+		},
+		{
+			name: "an election's lease", logs: []string{old + lease("kube-system/leases/kube-scheduler", 3)},
+			status: StatusProblems, findings: "slow_requests:warning slow_leases:warning",
+		},
+		{name: "a node's lease", logs: []string{old + lease("kube-node-lease/leases/node-1", 3)}, status: StatusProblems, findings: "slow_requests:warning"},
+		{name: "a webhook that fails closed", logs: []string{old + webhookRefused(60, "closed", "h")}, status: StatusProblems, findings: "webhook_failed_closed:critical"},
+		{name: "a webhook that fails open", logs: []string{old + webhookRefused(60, "open", "h")}, status: StatusProblems, findings: "webhook_failed_open:warning"},
+		{name: "a webhook whose Service is new", logs: []string{old + service + webhookRefused(101, "open", "h")}, status: StatusMinor, findings: "webhook_failed_open:info"},
+		{
+			name: "a webhook whose new Service never came up", logs: []string{old + service + webhookRefused(101, "open", "h") + webhookRefused(900, "open", "h")},
+			status: StatusProblems, findings: "webhook_failed_open:warning",
+		},
+		{name: "kube-system missing at the start", logs: []string{old + line("E", 2, `namespaces "kube-system" not found`)}, status: StatusHealthy, findings: "start_up_noise:info"},
+		{name: "kube-system missing later", logs: []string{old + line("E", 600, `namespaces "kube-system" not found`)}, status: StatusProblems, findings: "missing_namespaces:warning"},
+		{name: "another namespace missing at the start", logs: []string{old + line("E", 2, `namespaces "shop" not found`)}, status: StatusProblems, findings: "missing_namespaces:warning"},
+		{name: "an unknown error", logs: []string{old + line("E", 600, "Odd")}, status: StatusProblems, findings: "unknown_messages:warning"},
+		{name: "an unknown error at the start", logs: []string{old + line("E", 2, "Odd")}, status: StatusMinor, findings: "unknown_messages:info"},
+		{name: "a panic", logs: []string{old + line("E", 600, "Observed a panic: nil map")}, status: StatusProblems, findings: "errors:critical"},
+		{
+			name: "etcd out of space", status: StatusProblems, findings: "etcd_errors:critical",
+			logs: []string{old + line("E", 600, "apiserver received an error that is not an metav1.Status: etcdserver: mvcc: database space exceeded")},
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := build(Options{Window: c.window}, c.logs...)
+			var findings []string
+			for _, f := range r.Findings {
+				findings = append(findings, f.Kind+":"+string(f.Severity))
+			}
+			wantEqual(t, "status", r.Verdict.Status, c.status)
+			wantEqual(t, "findings", strings.Join(findings, " "), c.findings)
+		})
+	}
+}
+
+func TestAnApiserverOutsideTheWindowIsNotSaidToTrace(t *testing.T) {
+	r := build(Options{Window: Window{Since: after(50)}}, start(0, "v1.34.3"), start(60, "v1.28.13"))
+	wantEqual(t, "traces confirmed", r.Apiservers[0].TracesConfirmed, false)
+}
+
+func TestEvidenceLeadsToItsRecord(t *testing.T) {
+	checked := 0
+	for _, name := range testlog.Names(t) {
+		log := string(testlog.Read(t, name))
+		r := build(Options{}, log)
+		for _, f := range r.Findings {
+			for _, e := range f.Evidence {
+				checked++
+				record := log[e.Offset:min(int(e.Offset)+2000, len(log))]
+				if lines := int64(strings.Count(log[:e.Offset], "\n")) + 1; lines != e.Line || !strings.Contains(record, e.AuditID) {
+					t.Errorf("%s, %s: %+v is on line %d, at %.200q", name, f.Kind, e, lines, record)
+				}
+				if flat := strings.HasSuffix(name, "-flat"); strings.HasPrefix(r.words.place(e), "byte") != flat {
+					t.Errorf("%s, %s: cited as %s", name, f.Kind, r.words.place(e))
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no log gave any evidence")
+	}
+}
