@@ -32,6 +32,8 @@ type action func(context.Context, *environment) error
 var commands = []command{
 	serveCommand,
 	metricsCommand,
+	reportCommand,
+	backfillCommand,
 }
 
 func main() {

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kingpin/v2"
+	"go.uber.org/zap"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/backfill"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
+)
+
+func backfillCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
+	cmd := app.Command("backfill", "Print the metrics of saved logs with the logs' own times, for promtool tsdb create-blocks-from openmetrics.")
+	step := cmd.Flag("step", "Time between two samples of a series.").Default("15s").Duration()
+	labels := cmd.Flag("label", "Label for every series; repeatable. By default job is "+backfill.DefaultJob+
+		", and instance is named after each apiserver's log.").PlaceHolder("NAME=VALUE").Strings()
+	maxSeries, files := maxSeriesFlag(cmd), filesArg(cmd)
+	return cmd, func(_ context.Context, env *environment) error {
+		history, err := backfill.New(backfill.Options{Step: *step, Labels: *labels, MaxSeries: *maxSeries})
+		if err != nil {
+			return err
+		}
+		defer history.Close()
+		reader := env.savedLogReader()
+		logs, err := reader.Find(*files)
+		if err != nil {
+			return err
+		}
+		erase, names := env.showProgress(reader, logs, 1), apiserverNames(logs)
+		warn := reader.Skipped
+		reader.Skipped = func(err error) {
+			erase()
+			warn(err)
+		}
+		summaries, err := reader.ReadAll(logs, func(log *savedlog.Log) parser.Handler { return history.Begin(names[log.Name]) })
+		if erase(); err != nil {
+			return err
+		}
+		apiservers, err := history.Finish()
+		if err != nil {
+			return err
+		}
+		env.warnOfSkips(summaries)
+		for _, a := range apiservers {
+			env.logger.Info("Backfilling", zap.String("instance", a.Instance), zap.Time("from", a.From), zap.Time("to", a.To))
+			if a.Late > 0 {
+				env.logger.Warn("The log's time goes back. Those records count at the latest time before them",
+					zap.String("instance", a.Instance), zap.Int64("records", a.Late))
+			}
+			if !a.TracesConfirmed {
+				env.logger.Warn("This apiserver may have written no traces, and then slow requests do not show", zap.String("instance", a.Instance))
+			}
+		}
+		return history.Write(env.stdout)
+	}
+}
