@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/iotest"
 	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
 func TestContainerRestartsAreReadInNumericOrder(t *testing.T) {
@@ -230,7 +232,7 @@ func TestTheWatcherReportsGrowthEvenOfARemovedFile(t *testing.T) {
 }
 
 func TestStandardInput(t *testing.T) {
-	for name, wrap := range map[string]func(string) string{"plain": strings.TrimSpace, "gzipped": gzipped} {
+	for name, wrap := range map[string]func(string) string{"plain": strings.TrimSpace, "gzipped": testlog.Gzip} {
 		r := newRig(t)
 		r.opts.Patterns, r.opts.Stdin = []string{"-", "-"}, strings.NewReader(wrap(r.records(3000)))
 		r.must(r.run(func() bool { return r.ready }))

@@ -2,7 +2,6 @@ package tailer
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -135,14 +134,6 @@ func (r *rig) read(name string) string {
 	return string(data)
 }
 
-func gzipped(text string) string {
-	var archive bytes.Buffer
-	w := gzip.NewWriter(&archive)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return archive.String()
-}
-
 func stamped(name string, rotation int) string {
 	return fmt.Sprintf("%s.20260408-%06d", name, rotation)
 }
@@ -150,7 +141,7 @@ func stamped(name string, rotation int) string {
 // rotate does what the kubelet does, and returns the file's new name.
 func (r *rig) rotate(name string) string {
 	if previous := stamped(name, r.rotations); r.rotations > 0 {
-		r.append(previous+".tmp", gzipped(r.read(previous)))
+		r.append(previous+".tmp", testlog.Gzip(r.read(previous)))
 		r.rename(previous+".tmp", previous+".gz")
 		r.remove(previous)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
 func TestTheRuntimeGoesOnWritingToTheRenamedFile(t *testing.T) {
@@ -119,7 +121,7 @@ func TestOtherToolsNamesForRotatedFiles(t *testing.T) {
 				r.rename(fmt.Sprintf("api.log.%d.gz", i), fmt.Sprintf("api.log.%d.gz", i+1))
 			}
 			if n > 0 {
-				r.append("api.log.2.gz", gzipped(r.read("api.log.1")))
+				r.append("api.log.2.gz", testlog.Gzip(r.read("api.log.1")))
 			}
 			r.rename("api.log", "api.log.1")
 		},
@@ -163,7 +165,7 @@ func TestAnArchiveBesideItsOriginalOrHalfWritten(t *testing.T) {
 	r := newRig(t, "0.log")
 	r.write("0.log", 100)
 	old := r.rotate("0.log")
-	archive := gzipped(r.read(old))
+	archive := testlog.Gzip(r.read(old))
 	r.append(old+".tmp", archive[:50])
 	r.append(old+".gz", archive[:200])
 	r.write("0.log", 3)
@@ -243,7 +245,7 @@ func TestAReusedInode(t *testing.T) {
 	r.restart(func() {
 		// The old text lives on in an archive, and its inode holds a longer, new file.
 		old := r.read("0.log") + r.records(5)
-		r.append(stamped("0.log", 1)+".gz", gzipped(old))
+		r.append(stamped("0.log", 1)+".gz", testlog.Gzip(old))
 		r.must(os.WriteFile(r.path("0.log"), []byte(r.records(100)), 0o644))
 	})
 	r.wantAll()
@@ -289,7 +291,7 @@ func TestFilesThatAreGoneForGoodAreReported(t *testing.T) {
 
 func TestADamagedArchiveIsReportedAndPassed(t *testing.T) {
 	r := newRig(t, "0.log")
-	archive := gzipped(r.records(3000))
+	archive := testlog.Gzip(r.records(3000))
 	r.append(stamped("0.log", 1)+".gz", archive[:len(archive)/2])
 	r.write("0.log", 3)
 	r.wait(time.Minute)

@@ -2,6 +2,7 @@ package testlog
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -146,4 +147,13 @@ var Forms = []Form{
 	{"quoted, then flattened", func(log string) string { return Flatten(prefixed("> ")(log)) }},
 	{"CRI, then flattened", func(log string) string { return Flatten(CRI(16384)(log)) }},
 	{"after a hole of NULs", func(log string) string { return strings.Repeat("\x00", 2<<20) + log }},
+}
+
+// Gzip compresses a log.
+func Gzip(log string) string {
+	var archive bytes.Buffer
+	w := gzip.NewWriter(&archive)
+	_, _ = w.Write([]byte(log))
+	_ = w.Close()
+	return archive.String()
 }
