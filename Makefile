@@ -35,6 +35,6 @@ bench: build
 
 fuzz:
 	for target in $$(go test -list '^Fuzz' ./collector | grep '^Fuzz'); do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./collector || exit; done
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x ./collector || exit; done
 
 include release.mk

@@ -30,17 +30,18 @@ var hostileHeaders = []string{
 func checkClientHeaders(t *testing.T, version int, accept, auditID, userAgent string) {
 	t.Helper()
 	fields := fmt.Sprintf(requestHeaders[version%len(requestHeaders)], accept, auditID, userAgent)
-	s := scrape(t, `I0408 22:50:58.288176       1 trace.go:236] Trace[77]: "Update" `+fields+" (08-Apr-2026 22:50:56.988) (total time: 1299ms):\n"+
+	c := New(Options{})
+	feed(c, `I0408 22:50:58.288176       1 trace.go:236] Trace[77]: "Update" `+fields+" (08-Apr-2026 22:50:56.988) (total time: 1299ms):\n"+
 		"Trace[77]: [1.2995s] [1.2995s] END\n")
-	checkScrape(t, s)
-	got := s.By(t, "trace_duration_seconds_sum", "verb", "group", "resource", "subresource")
-	if len(got) != 1 || got["PUT|apps|deployments|scale"] != 1.2995 && got["PUT||(ambiguous)|"] != 1.2995 {
-		t.Errorf("%q gives %v", fields, got)
+	// The labels come in the order of their names.
+	sums, right := checkScrape(t, c), "trace_duration_seconds|apps|deployments|scale|PUT"
+	if sums[right] == 0 && strings.Count(fields, ",protocol:HTTP/") > 1 {
+		right = "trace_duration_seconds||(ambiguous)||PUT"
 	}
-	if got["PUT||(ambiguous)|"] != 0 && strings.Count(fields, ",protocol:HTTP/") < 2 {
-		t.Errorf("%q has one run of fields, but reads as ambiguous", fields)
+	if sums[right] != 1.2995 || sums["trace_duration_seconds"] != 1.2995 {
+		t.Errorf("%q does not give %s alone", fields, right)
 	}
-	if s.Sum(t, "messages_total") != 1 || s.Sum(t, "webhook_failures_total")+s.Sum(t, "missing_namespace_errors_total") != 0 {
+	if sums["messages_total"] != 1 || sums["webhook_failures_total"]+sums["missing_namespace_errors_total"] != 0 {
 		t.Errorf("%q was read as more than one trace", fields)
 	}
 }
@@ -54,7 +55,7 @@ func TestNoClientHeaderChangesVerbDurationOrResource(t *testing.T) {
 		}
 		return b.String()
 	}
-	for i := range 450 {
+	for i := range 3000 {
 		checkClientHeaders(t, i, header(), header(), header())
 	}
 }

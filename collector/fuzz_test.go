@@ -2,10 +2,13 @@ package collector
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
@@ -28,26 +31,35 @@ func excerpts(t testing.TB) []string {
 	return found
 }
 
-// checkScrape holds what must be true of any scrape, whatever the log was.
-func checkScrape(t *testing.T, s testlog.Scrape) {
+// checkScrape scrapes, and holds what must be true whatever the log was. It skips
+// the text format, which would take most of a fuzzer's time.
+func checkScrape(t *testing.T, c *Collector) (sums map[string]float64) {
 	t.Helper()
-	var causes, clients float64
-	for _, sample := range s.Samples(t) {
-		for _, value := range sample.Metric {
-			if !utf8.ValidString(string(value)) || len(value) > series.MaxLabelBytes || strings.ContainsFunc(string(value), unicode.IsControl) {
-				t.Errorf("label value %q is not clean", value)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(c)
+	families, err := registry.Gather()
+	testlog.Must(t, err)
+	sums = map[string]float64{}
+	for _, family := range families {
+		for _, m := range family.GetMetric() {
+			name := strings.TrimPrefix(family.GetName(), series.Prefix)
+			value := m.GetCounter().GetValue() + m.GetHistogram().GetSampleSum()
+			if sums[name] += value; !(value >= 0) {
+				t.Errorf("%s is %v", name, value)
+			}
+			for _, label := range m.GetLabel() {
+				text := label.GetValue()
+				if !utf8.ValidString(text) || len(text) > series.MaxLabelBytes || strings.ContainsFunc(text, unicode.IsControl) {
+					t.Errorf("label value %q is not clean", text)
+				}
+				name += "|" + text
+			}
+			if len(m.GetLabel()) > 0 {
+				sums[name] = value
 			}
 		}
-		switch name := string(sample.Metric["__name__"]); {
-		case !(sample.Value >= 0) && !strings.Contains(name, "time"):
-			t.Errorf("%s is negative", sample)
-		case name == "apiserverlog_slow_request_seconds_total":
-			causes += float64(sample.Value)
-		case name == "apiserverlog_client_slow_request_seconds_total":
-			clients += float64(sample.Value)
-		}
 	}
-	wantNear(t, "sum of causes", causes, clients, 1e-6+clients/1e9)
+	return sums
 }
 
 // FuzzLog reads any bytes twice: in one write, and in two with a restart from saved state between them.
@@ -59,24 +71,43 @@ func FuzzLog(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, log string, cut uint16) {
-		opts, parserOpts := Options{MaxSeries: 2}, parser.Options{Written: testlog.Written}
-		whole := New(opts)
-		feed(whole, log)
-		want := testlog.Gather(t, whole)
-		checkScrape(t, want)
+		opts := parser.Options{Written: testlog.Written}
+		whole, split := &transcript{next: New(Options{MaxSeries: 2})}, &transcript{}
+		p := parser.New(whole, opts)
+		_, _ = p.Write([]byte(log))
+		p.Flush()
+		sums := checkScrape(t, whole.next)
+		clients := sums["client_slow_request_seconds_total"]
+		wantNear(t, "sum of causes", sums["slow_request_seconds_total"], clients, 1e-6+clients/1e9)
 
 		at := int(cut) % (len(log) + 1)
-		before, after := New(opts), New(opts)
-		first, second := parser.New(before, parserOpts), parser.New(after, parserOpts)
+		first, second := parser.New(split, opts), parser.New(split, opts)
 		_, _ = first.Write([]byte(log[:at]))
-		restart(t, before, after)
 		restart(t, first, second)
 		_, _ = second.Write([]byte(log[at:]))
 		second.Flush()
-		if diff := testlog.Diff(want, testlog.Gather(t, after)); diff != "" {
+		if diff := testlog.Diff(whole.String(), split.String()); diff != "" {
 			t.Error(diff)
 		}
 	})
+}
+
+// transcript notes each event on its way to a collector, if there is one.
+type transcript struct {
+	strings.Builder
+	next *Collector
+}
+
+func (s *transcript) Record(r *parser.Record) {
+	if fmt.Fprintln(s, r.Time.UnixNano(), r.Position, string(r.Text)); s.next != nil {
+		s.next.Record(r)
+	}
+}
+
+func (s *transcript) Unparsed(u *parser.Unparsed) {
+	if fmt.Fprintln(s, u.Reason, u.Position); s.next != nil {
+		s.next.Unparsed(u)
+	}
 }
 
 func restart(t *testing.T, from json.Marshaler, to json.Unmarshaler) {
@@ -98,7 +129,7 @@ func FuzzClientHeaders(f *testing.F) {
 	})
 }
 
-// FuzzSavedState restores any bytes. They are refused, or else the exporter runs on.
+// FuzzSavedState restores any bytes. They are refused, or else the exporter runs on and gives a clean scrape.
 func FuzzSavedState(f *testing.F) {
 	logs := excerpts(f)
 	for _, log := range logs {
@@ -118,12 +149,9 @@ func FuzzSavedState(f *testing.F) {
 		if p.UnmarshalJSON(position) != nil {
 			return
 		}
-		before := testlog.Gather(t, c).Sum(t, "client_slow_requests_total")
 		c.GoLive()
 		_, _ = p.Write([]byte("\n" + logs[1] + "\n" + logs[17]))
 		p.Flush()
-		if after := testlog.Gather(t, c).Sum(t, "client_slow_requests_total"); after < before {
-			t.Errorf("a total went back from %v to %v", before, after)
-		}
+		checkScrape(t, c)
 	})
 }

@@ -18,7 +18,7 @@ jobs:
       fail-fast: false
       matrix:
         targets:
-          - test vet lint
+          - test race vet lint
           - e2e
           - snapshot
           - image IMAGE_TOOL=docker IMAGE_PLATFORM=linux/amd64
