@@ -1,0 +1,20 @@
+# Sets each value that the defaults leave empty, so that every branch of the templates is rendered.
+daemonSet:
+  image: registry.example.com/apiserver-log-exporter:1.0.0
+  imagePullSecrets: [{name: registry}]
+  extraArgs: [--log.level=debug]
+  webConfigSecret: web-config
+  priorityClassName: system-cluster-critical
+podMonitor:
+  labels: {release: monitoring}
+  endpoint:
+    scheme: https
+    tlsConfig:
+      ca: {secret: {name: web-config, key: ca.crt}}
+    basicAuth:
+      username: {name: scrape, key: username}
+      password: {name: scrape, key: password}
+prometheusRule:
+  labels: {release: monitoring}
+dashboards:
+  annotations: {grafana_folder: Kubernetes}
