@@ -1,0 +1,34 @@
+# The first process of a sandbox, run in its work directory. It covers every path that a node's
+# programs write to, so that the host keeps its own.
+
+hostname node1
+ip link set lo up
+ip address add "$NODE_ADDRESS/32" dev lo
+
+mount -t tmpfs tmpfs /run
+
+# overlay LOWER TARGET shows LOWER at TARGET and keeps the writes in memory.
+overlay() {
+	local layer
+	layer=$(mktemp -d /run/overlay.XXXX)
+	mkdir -p "$layer"/{upper,work} "$2"
+	mount -t overlay overlay -o "lowerdir=$1,upperdir=$layer/upper,workdir=$layer/work" "$2"
+}
+overlay /etc /etc
+overlay "$REPOSITORY" /run/checkout
+
+for path in /var/lib /var/log /var/cache /var/tmp; do
+	mkdir -p "./$path"
+	mount --bind "./$path" "$path"
+done
+
+# Mounted afresh inside the cgroup namespace, a hierarchy shows only the sandbox's subtree.
+umount --recursive /sys/fs/cgroup
+mount -t tmpfs tmpfs /sys/fs/cgroup
+for hierarchy in $HIERARCHIES; do
+	mkdir "/sys/fs/cgroup/${hierarchy#name=}"
+	mount -t cgroup -o "$hierarchy" cgroup "/sys/fs/cgroup/${hierarchy#name=}"
+done
+
+mount --bind /proc/sys /proc/sys
+mount -o remount,bind,ro /proc/sys

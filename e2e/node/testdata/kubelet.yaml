@@ -1,0 +1,30 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+staticPodPath: /etc/kubernetes/manifests
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+
+# Rotate and restart within seconds.
+containerLogMaxSize: 64Ki
+containerLogMaxFiles: 50
+containerLogMonitorInterval: 3s
+fileCheckFrequency: 2s
+syncFrequency: 5s
+featureGates: {KubeletCrashLoopBackOffMax: true}
+crashLoopBackOff: {maxContainerRestartPeriod: 2s}
+
+# Leave the machine alone.
+enableServer: false
+healthzPort: 0
+authentication: {webhook: {enabled: false}}
+authorization: {mode: AlwaysAllow}
+resolvConf: ""
+volumePluginDir: /var/lib/kubelet/volume-plugins
+cgroupDriver: cgroupfs
+cgroupsPerQOS: false
+enforceNodeAllocatable: []
+oomScoreAdj: 0
+failSwapOn: false
+protectKernelDefaults: true
+makeIPTablesUtilChains: false
+imageGCHighThresholdPercent: 100
+evictionHard: {memory.available: 1Mi}
