@@ -89,7 +89,7 @@ func (b board) build() (classic, error) {
 	return model, nil
 }
 
-// labelVariable offers a label's values. Its "All" also matches backfilled series that lack the label.
+// labelVariable offers a label's values. Its "All" also matches series that lack the label.
 func labelVariable(name, title, selector string) *dashboard.QueryVariableBuilder {
 	query := "label_values(" + selector + ", " + name + ")"
 	return dashboard.NewQueryVariableBuilder(name).

@@ -25,7 +25,7 @@ var logSource = status{
 	about: about{
 		title: "Log source",
 		description: "Whether each exporter can be scraped and finds records in the apiserver's log. " +
-			"Unless it reads Reading, empty panels prove nothing. A backfilled log has no live status.",
+			"Unless it reads Reading, empty panels prove nothing.",
 		empty: "No running exporter",
 	},
 	expr: fmt.Sprintf("(%[1]s == 1 unless on (instance) %[2]s) * 2 or %[1]s or min by (instance) (%[3]s) - 1",

@@ -37,7 +37,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer log.Close() //nolint:errcheck // Only the child writes, through its own descriptor.
+	defer log.Close()
 	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
@@ -134,7 +134,7 @@ func Get(client *http.Client, url string) (string, error) {
 }
 
 func readBody(response *http.Response) (string, error) {
-	defer response.Body.Close() //nolint:errcheck // Read to its end below.
+	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
 		return "", err
