@@ -17,7 +17,7 @@ func (j judge) emptyWindow() {
 	}
 	j.add(Finding{
 		Kind: "empty_window", Severity: Warning, blind: true, topic: "the log has no record in this window",
-		Summary: fmt.Sprintf("No record is %s. The log runs from %s.", j.window(), timeSpan(j.first, j.last)),
+		Summary: fmt.Sprintf("The window, %s, holds no record. The log runs from %s.", j.window(), timeSpan(j.first, j.last)),
 		Next:    "Widen --since and --until. A time without a zone is read in --source.timezone.",
 	})
 }

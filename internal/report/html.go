@@ -115,7 +115,7 @@ func (r *Report) chart() chart {
 			where = r.words.place(m.where)
 		}
 		if m.target != nil {
-			m.what = m.target.String()
+			m.what = m.target.phrase()
 		}
 		c.Kind, c.What, c.Who = append(c.Kind, word(m.kind.String())), append(c.What, word(m.what)), append(c.Who, word(m.who))
 		c.Start, c.Length = append(c.Start, m.millis-first.UnixMilli()), append(c.Length, m.length.Milliseconds())

@@ -38,7 +38,7 @@ func (r *Report) sections() []section {
 		r.stallSection(),
 		r.causeSection(),
 		table(r, "Slowest resources", "", timingColumns("Request"), r.Resources, func(t ResourceTiming) row {
-			return timingRow(t.Target.String(), t.Timing)
+			return timingRow(t.phrase(), t.Timing)
 		}),
 		r.timings("Slowest clients", "By the name in their User-Agent.", "Client", r.Clients),
 		requests,

@@ -193,7 +193,7 @@ func list(items []string, most int) string {
 
 func counted(name string, n int64) string { return name + nbsp + "(" + number(n) + ")" }
 
-func (t Target) String() string {
+func (t Target) phrase() string {
 	text := t.Verb + " " + t.Resource
 	if t.Group != "" {
 		text += "." + t.Group
@@ -205,7 +205,7 @@ func (t Target) String() string {
 }
 
 func (q Request) title() string {
-	return strings.TrimSpace(q.Target.String() + " " + strings.Trim(q.Namespace+"/"+q.Name, "/"))
+	return strings.TrimSpace(q.phrase() + " " + strings.Trim(q.Namespace+"/"+q.Name, "/"))
 }
 
 // causeNames are the causes as they read in a sentence.
