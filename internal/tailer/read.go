@@ -76,9 +76,6 @@ func (t *Tailer) readFile(ctx context.Context, l *log, g *generation, now func()
 		g.Size = end
 		t.parse(l, g, t.block[:n], now())
 	}
-	if g.isLive() && !l.Superseded {
-		t.watcher.follow(g.file, g.Offset)
-	}
 	return ctx.Err()
 }
 

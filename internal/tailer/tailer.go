@@ -132,6 +132,7 @@ func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
 	if ctx.Err() != nil {
 		return 0
 	}
+	t.watchBusiest(now())
 	t.release(now())
 	t.reportStatus(now())
 

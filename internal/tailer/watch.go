@@ -3,6 +3,7 @@ package tailer
 import (
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/nxadm/tail/watch"
 	"gopkg.in/tomb.v1"
@@ -10,11 +11,29 @@ import (
 
 // watcher wakes the tailer when the file being written changes. It polls,
 // because control-plane nodes run short of inotify instances, and inotify costs
-// far more CPU on a busy log. Other files wait for the next scan.
+// far more CPU on a busy log. Other files, and silent ones, wait for the next scan.
 type watcher struct {
 	file                *os.File
 	tomb                *tomb.Tomb
 	modified, truncated <-chan bool
+}
+
+// watchFor is how long after its last data a file is watched. Waking four times
+// a second for a silent log would be most of what an idle exporter costs.
+const watchFor = 2 * time.Second
+
+func (t *Tailer) watchBusiest(now time.Time) {
+	var busiest *generation
+	for _, l := range t.logs {
+		if g := l.newest(); g != nil && g.file != nil && now.Sub(g.active) < watchFor && (busiest == nil || g.active.After(busiest.active)) {
+			busiest = g
+		}
+	}
+	if busiest == nil {
+		t.watcher.stop()
+		return
+	}
+	t.watcher.follow(busiest.file, busiest.Offset)
 }
 
 func (w *watcher) follow(file *os.File, offset int64) {
