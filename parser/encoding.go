@@ -12,10 +12,14 @@ const leadBytes = 32
 type encoding string
 
 const (
-	utf8Text      encoding = ""
-	utf16LEText   encoding = "utf-16le"
-	utf16BEText   encoding = "utf-16be"
-	byteOrderMark          = "\xef\xbb\xbf"
+	utf8Text    encoding = ""
+	utf16LEText encoding = "utf-16le"
+	utf16BEText encoding = "utf-16be"
+)
+
+const (
+	byteOrderMark = "\ufeff"
+	noBreakSpace  = "\u00a0"
 )
 
 // beginFile looks at the first bytes of a file, and then parses them.
@@ -40,15 +44,28 @@ func (p *Parser) beginFile() {
 	p.frame(text)
 }
 
-// decode returns b as UTF-8. It does its own UTF-16, which PowerShell writes,
-// because half a character has to survive in the saved state.
+// decode returns b as UTF-8, with plain spaces for the no-break ones that a copy from a web page brings.
 func (p *Parser) decode(b []byte) []byte {
-	if p.s.Encoding == utf8Text {
+	if len(p.s.HalfRune) > 0 {
+		b, p.s.HalfRune = append(p.s.HalfRune, b...), nil
+	}
+	if p.s.Encoding != utf8Text {
+		b = p.decodeUTF16(b)
+	}
+	if bytes.IndexByte(b, noBreakSpace[0]) < 0 {
 		return b
 	}
-	if len(p.s.HalfRune) > 0 {
-		b = append(p.s.HalfRune, b...)
+	if last := len(b) - 1; b[last] == noBreakSpace[0] {
+		b, p.s.HalfRune = b[:last], []byte{b[last]}
 	}
+	if contains(b, noBreakSpace) {
+		return bytes.ReplaceAll(b, []byte(noBreakSpace), []byte{' '})
+	}
+	return b
+}
+
+// decodeUTF16 reads what PowerShell writes. No library does, with half a character surviving in the saved state.
+func (p *Parser) decodeUTF16(b []byte) []byte {
 	unit := func(b []byte) rune {
 		if p.s.Encoding == utf16BEText {
 			return rune(b[0])<<8 | rune(b[1])

@@ -73,7 +73,7 @@ func (p *Parser) unwrapStructured(text []byte) []byte {
 	value := after(text, " err=")
 	if block, ok := cutPrefix(value, "<"); ok {
 		// In a flattened log the next line's prefix stands here too.
-		block = bytes.TrimLeft(block, "\n\t >")
+		block = bytes.TrimLeft(block, "\r\n\t >")
 		_, content := splitCRI(block)
 		return block[content:]
 	}

@@ -82,7 +82,7 @@ type state struct {
 	Begun    bool     `json:"begun,omitempty"`
 	Lead     []byte   `json:"lead,omitempty"`
 	Encoding encoding `json:"encoding,omitempty"`
-	// HalfRune is the end of a write that stopped inside a UTF-16 character.
+	// HalfRune is the end of a write that stopped inside a character.
 	HalfRune []byte `json:"half_rune,omitempty"`
 
 	Layout layout `json:"layout,omitempty"`

@@ -45,7 +45,7 @@ func containsAny(b []byte, parts ...string) bool {
 }
 
 func firstWord(b []byte) []byte {
-	if end := bytes.IndexAny(b, " \t\n"); end >= 0 {
+	if end := bytes.IndexAny(b, " \t\r\n"); end >= 0 {
 		return b[:end]
 	}
 	return b
@@ -58,7 +58,7 @@ func trimCR(b []byte) []byte {
 	return b
 }
 
-func isBlank(c byte) bool { return c == ' ' || c == '\t' }
+func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 

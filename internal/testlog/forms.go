@@ -137,6 +137,8 @@ var Forms = []Form{
 	{"UTF-16BE", func(log string) string { return toUTF16(log, true) }},
 	{"UTF-8 byte-order mark", func(log string) string { return "\ufeff" + log }},
 	{"CRLF", func(log string) string { return strings.ReplaceAll(log, "\n", "\r\n") }},
+	{"CR alone", func(log string) string { return strings.ReplaceAll(log, "\n", "\r") }},
+	{"no-break spaces", func(log string) string { return strings.ReplaceAll(log, " ", "\u00a0") }},
 	{"CRI with CRLF", func(log string) string { return strings.ReplaceAll(CRI(97)(log), "\n", "\r\n") }},
 	{"title and blank lines", func(log string) string { return "\n\nLogs of the failed run\n$ kubectl logs kube-apiserver\n\n" + log }},
 	{"quoted", prefixed("> ")},
