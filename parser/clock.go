@@ -58,14 +58,13 @@ func newClock(opts Options, anchor *int64) clock {
 // klog reads "Lmmdd hh:mm:ss.uuuuuu", which has neither year nor zone.
 func (c *clock) klog(stamp []byte) (time.Time, bool) {
 	s := (*[stampBytes]byte)(stamp)
-	if key := s[1:11]; string(key) != string(c.klogMinute.text[:]) {
-		wall, err := time.Parse("2006 0102 15:04", "2000 "+string(key))
+	if key := [10]byte(s[1:]); key != c.klogMinute.text {
+		wall, err := time.Parse("2006 0102 15:04", "2000 "+string(key[:]))
 		if err != nil {
 			return time.Time{}, false
 		}
 		*c.anchor = c.withYear(wall).Unix()
-		copy(c.klogMinute.text[:], key)
-		c.klogMinute.unix = *c.anchor
+		c.klogMinute.text, c.klogMinute.unix = key, *c.anchor
 	}
 	seconds, millis, micros := twoDigits(s[12], s[13]), threeDigits(s[15], s[16], s[17]), threeDigits(s[18], s[19], s[20])
 	return time.Unix(c.klogMinute.unix+seconds, millis*1e6+micros*1e3).UTC(), seconds|millis|micros >= 0
@@ -125,13 +124,12 @@ func (c *clock) rfc3339(stamp []byte) (time.Time, bool) {
 	if len(stamp) < len(envelopeMinuteLayout+":05Z") {
 		return time.Time{}, false
 	}
-	if key := stamp[:len(envelopeMinuteLayout)]; string(key) != string(c.envelopeMinute.text[:]) {
-		t, err := time.Parse(envelopeMinuteLayout, string(key))
+	if key := [len(envelopeMinuteLayout)]byte(stamp); key != c.envelopeMinute.text {
+		t, err := time.Parse(envelopeMinuteLayout, string(key[:]))
 		if err != nil {
 			return time.Time{}, false
 		}
-		copy(c.envelopeMinute.text[:], key)
-		c.envelopeMinute.unix = t.Unix()
+		c.envelopeMinute.text, c.envelopeMinute.unix = key, t.Unix()
 	}
 	seconds, nanos, zone := twoDigits(stamp[17], stamp[18]), int64(0), stamp[19:]
 	if zone[0] == '.' {

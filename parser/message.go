@@ -56,7 +56,9 @@ func (p *Parser) readMessage(r *Record) (continues bool) {
 	r.MissingNamespace = missingNamespace(text)
 	candidates := rulesByInitial[text[0]]
 	for i := range candidates {
-		if rule := &candidates[i]; hasPrefix(text, rule.prefix) {
+		// One byte rules out most, without a call.
+		rule := &candidates[i]
+		if last := len(rule.prefix) - 1; last < len(text) && text[last] == rule.prefix[last] && hasPrefix(text, rule.prefix) {
 			rule.read(r, text[len(rule.prefix):])
 			return rule.continues
 		}

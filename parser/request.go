@@ -83,8 +83,7 @@ func (r *Request) readFields(fields string) bool {
 		url = url[:len(url)-(len(fields)-verb)]
 	}
 	url, r.UserAgent = cutURL(url)
-	_, auditID := cutField(before, ",audit-id:")
-	r.AuditID, _ = cutByte(auditID, ',')
+	r.AuditID, _ = cutByte(afterKey(before, ",audit-id:"), ',')
 	// The URL says the same as api-group and subresource, in every version, and cannot be imitated from Accept.
 	if r.readURL(url); resource != "" {
 		r.Resource = resource
@@ -104,18 +103,21 @@ func findRun(fields string) (before, resource, url string) {
 		}
 		from += next + 1
 		at := from - len(",protocol:H")
-		if at < 0 || !strings.HasPrefix(fields[at:], start) {
+		if at < 0 || at+len(start) > len(fields) || fields[at:at+len(start)] != start {
 			continue
 		}
 		resource, scoped := "", false
-		for _, rest := cutByte(fields[from:], ','); rest != "" && !strings.HasPrefix(rest, "protocol:"); {
-			if url, ok := strings.CutPrefix(rest, "url:"); ok && scoped {
-				return fields[:at], resource, url
+		for _, rest := cutByte(fields[at+len(start):], ','); rest != ""; {
+			if scoped && strings.HasPrefix(rest, "url:") {
+				return fields[:at], resource, rest[len("url:"):]
 			}
 			var field string
 			field, rest = cutByte(rest, ',')
-			if value, ok := strings.CutPrefix(field, "resource:"); ok {
-				resource = value
+			key := field[:min(len(field), len("resource:"))]
+			if key == "protocol:" {
+				break
+			} else if key == "resource:" {
+				resource = field[len(key):]
 			}
 			scoped = scoped || resource != "" && strings.HasPrefix(field, "scope:")
 		}
@@ -125,21 +127,24 @@ func findRun(fields string) (before, resource, url string) {
 // cutURL splits a URL from the User-Agent after it. A comma ends the URL: only
 // an object's name can hold one, and what follows it may be a field that we do not know.
 func cutURL(fields string) (url, agent string) {
-	url, _ = cutByte(fields, ',')
-	_, agent = cutField(fields[len(url):], ",user-agent:")
-	return url, agent
+	end := strings.IndexByte(fields, ',')
+	if end < 0 {
+		return fields, ""
+	}
+	return fields[:end], afterKey(fields[end:], ",user-agent:")
 }
 
-// cutField is strings.Cut for a key with its comma, and faster for there being few commas.
-func cutField(fields, key string) (before, rest string) {
-	for from := 0; ; from++ {
-		next := strings.IndexByte(fields[from:], ',')
-		if next < 0 {
-			return fields, ""
+// afterKey returns what follows the first key, which starts with its comma.
+func afterKey(fields, key string) string {
+	for {
+		comma := indexNear(fields, ',')
+		if comma < 0 || len(fields)-comma < len(key) {
+			return ""
 		}
-		if from += next; strings.HasPrefix(fields[from:], key) {
-			return fields[:from], fields[from+len(key):]
+		if fields = fields[comma:]; fields[2] == key[2] && strings.HasPrefix(fields, key) {
+			return fields[len(key):]
 		}
+		fields = fields[1:]
 	}
 }
 

@@ -2,7 +2,7 @@ package parser
 
 import (
 	"bytes"
-	"strings"
+	"math/bits"
 )
 
 // These take the constant side as a string, and let the same code read a line
@@ -86,9 +86,31 @@ func leadingDigits[T chars](s T) int {
 	return n
 }
 
-// cutByte is strings.Cut for one byte, without the found result.
+// indexNear is strings.IndexByte for a byte that is only a few words away,
+// where the call into assembly would cost more than the search.
+func indexNear(s string, c byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	i, pattern := 0, uint64(c)*ones
+	for ; i+8 <= len(s); i += 8 {
+		w := s[i : i+8]
+		// The word has a zero byte where s has c, and the subtraction sets that byte's high bit.
+		word := pattern ^ (uint64(w[0]) | uint64(w[1])<<8 | uint64(w[2])<<16 | uint64(w[3])<<24 |
+			uint64(w[4])<<32 | uint64(w[5])<<40 | uint64(w[6])<<48 | uint64(w[7])<<56)
+		if found := (word - ones) &^ word & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for ; i < len(s); i++ {
+		if s[i] == c {
+			return i
+		}
+	}
+	return -1
+}
+
+// cutByte is strings.Cut for one byte that is near, without the found result.
 func cutByte(s string, sep byte) (before, rest string) {
-	if i := strings.IndexByte(s, sep); i >= 0 {
+	if i := indexNear(s, sep); i >= 0 {
 		return s[:i], s[i+1:]
 	}
 	return s, ""

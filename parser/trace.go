@@ -114,7 +114,7 @@ func cutName(text string) (name, fields string, ok bool) {
 		return "", "", false
 	}
 	for end := 1; ; end++ {
-		next := strings.IndexByte(text[end:], '"')
+		next := indexNear(text[end:], '"')
 		if next < 0 {
 			return "", "", false
 		}

@@ -34,7 +34,7 @@ type Stalls struct {
 
 // Add merges a wait and returns the time that it newly covers.
 func (s *Stalls) Add(wait Interval) time.Duration {
-	if n := len(s.Recent); n > 0 && s.Recent[n-1].End.Sub(wait.End) > stallMemory {
+	if n := len(s.Recent); n > 0 && s.Recent[n-1].End.Unix()-wait.End.Unix() > int64(stallMemory/time.Second) {
 		s.Flush()
 	}
 	if wait.Start.Before(s.Settled) {
@@ -44,18 +44,20 @@ func (s *Stalls) Add(wait Interval) time.Duration {
 		}
 	}
 
-	// The stalls from first up to last touch the wait. It is nearly always the latest.
-	from, to := wait.Start.Add(-stallGap), wait.End.Add(stallGap)
+	// The stalls from first up to last touch the wait.
 	last := len(s.Recent)
-	for last > 0 && s.Recent[last-1].Start.After(to) {
+	for last > 0 && s.Recent[last-1].Start.After(wait.End) {
 		last--
 	}
+	if last > 0 && !s.Recent[last-1].Start.After(wait.Start) && !s.Recent[last-1].End.Before(wait.End) {
+		return 0
+	}
+	if last < len(s.Recent) && s.Recent[last].Start.Sub(wait.End) <= stallGap {
+		last++
+	}
 	first, merged, known := last, wait, time.Duration(0)
-	for ; first > 0 && !s.Recent[first-1].End.Before(from); first-- {
+	for ; first > 0 && wait.Start.Sub(s.Recent[first-1].End) <= stallGap; first-- {
 		stall := s.Recent[first-1]
-		if !stall.Start.After(wait.Start) && !stall.End.Before(wait.End) {
-			return 0
-		}
 		known += stall.Duration()
 		if stall.Start.Before(merged.Start) {
 			merged.Start = stall.Start

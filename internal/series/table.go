@@ -124,7 +124,7 @@ func (t *Table) GoLive(since time.Time) {
 func (v *Vec) With(values ...string) *Series {
 	// Only clean values are stored, so a hit needs no cleaning.
 	s := v.latest
-	if s == nil || !slices.Equal(s.labels, values) {
+	if s == nil || !s.hasLabels(values) {
 		if len(values) == 1 {
 			s = v.series[values[0]]
 		} else {
@@ -139,6 +139,16 @@ func (v *Vec) With(values ...string) *Series {
 		s.used = time.Now()
 	}
 	return s
+}
+
+func (s *Series) hasLabels(values []string) bool {
+	// Lengths first: they differ in most misses, and cost no call.
+	for i, value := range values {
+		if len(value) != len(s.labels[i]) {
+			return false
+		}
+	}
+	return slices.Equal(s.labels, values)
 }
 
 func (t *Table) keyOf(values []string) []byte {
