@@ -44,8 +44,9 @@ func (b *bench) ours(command, name string, in input) *job {
 	return &job{name: command + ", " + name, in: in, args: []string{b.exporter, command, in.path}}
 }
 
+// grep counts traces by their source file: a User-Agent in these logs imitates their text.
 func grep(name string, in input) *job {
-	return &job{name: "grep -c, " + name, in: in, env: []string{"LC_ALL=C"}, args: []string{"grep", "-ac", "total time", in.path}}
+	return &job{name: "grep -c, " + name, in: in, env: []string{"LC_ALL=C"}, args: []string{"grep", "-acF", "trace.go:", in.path}}
 }
 
 // mtail runs on one thread, where it is fastest per CPU second. Its program is anchored, so it has to be told of a prefix.
