@@ -24,6 +24,8 @@ func TestTracesAreConfirmedOnlyOnEvidence(t *testing.T) {
 		"-v=1 with --vmodule":        {info(`FLAG: --v="1"`) + info(`FLAG: --vmodule="a=1,trace=2"`) + start, 1},
 		"a trace":                    {start + trace, 1},
 		"restarted without the flag": {info(`FLAG: --v="2"`) + start + trace + start, 0},
+		"a start that died early":    {info(`FLAG: --v="2"`) + info(`FLAG: --v="1"`) + start, 0},
+		"k3s's controller manager":   {start + trace + strings.Replace(start, "server.go", "controllermanager.go", 1), 1},
 		"upgraded":                   {info("Version: v1.30.3") + start, 0},
 	} {
 		wantNear(t, name, scrape(t, c.log).Sum(t, "traces_confirmed"), c.want, 0)
@@ -95,6 +97,7 @@ func TestOneFailureCountsOnce(t *testing.T) {
 	aftermath := line("apiserver was unable to write a JSON response: http: Handler timeout") + nonStatus("http: Handler timeout") +
 		line("apiserver was unable to write a fallback JSON response: http: Handler timeout") +
 		line(`post-timeout activity - time-elapsed: 2ms, GET "/api/v1/pods" result: <nil>`)
+	notReady := line("informer-sync,poststarthook/rbac/bootstrap-roles check failed: readyz")
 	const timedOut = "etcdserver: request timed out"
 	for name, c := range map[string]struct {
 		log  string
@@ -103,6 +106,8 @@ func TestOneFailureCountsOnce(t *testing.T) {
 		"a request times out":       {nonStatus("context.deadlineExceededError{}") + aftermath, map[string]float64{"request_timeout": 1}},
 		"a client hangs up":         {etcdClient("0", "Canceled desc = context canceled") + nonStatus("context canceled") + aftermath, nil},
 		"etcd times out":            {etcdClient("0", "Unavailable desc = "+timedOut) + etcdClient("1", "Unavailable desc = "+timedOut) + nonStatus(timedOut), map[string]float64{"etcd_timeout": 1}},
+		"a panic ends the process":  {line("Observed a panic: x") + "panic: x [recovered]\n", map[string]float64{"panic": 1}},
+		"a start that never ends":   {notReady + strings.Replace(notReady, "22:50", "22:51", 1) + strings.Replace(notReady, "22:50", "22:53", 1), map[string]float64{"health_check": 1}},
 		"with a silent etcd client": {nonStatus(timedOut) + nonStatus(timedOut), map[string]float64{"etcd_timeout": 2}},
 	} {
 		wantCounts(t, name, scrape(t, c.log).By(t, "errors_total", "kind"), c.want)

@@ -84,7 +84,7 @@ func (p *Parser) content(text []byte, env *envelope) {
 
 func (p *Parser) anyContent(text []byte, env *envelope) {
 	at, form := findStart(text)
-	if at > 0 && p.insideBareRecord(text[at:], env) {
+	if at > 0 && p.insideBareRecord(text[:at], text[at:], env) {
 		form = formNone
 	}
 	if form == formNone && !env.wrapped && p.section(text) {

@@ -67,16 +67,16 @@ func isConversionFailure(text []byte) bool {
 	return containsAny(after(text, "conversion webhook for "), " failed", " returned ")
 }
 
-// readHealthCheck leaves out the checks that fail during every start and stop.
 func readHealthCheck(r *Record, checks []byte) {
 	r.Kind = KindRoutine
 	for check := range bytes.SplitSeq(checks, []byte{','}) {
-		switch string(check) {
-		case "informer-sync", "autoregister-completion", "shutdown":
+		switch {
+		case string(check) == "shutdown":
+		case string(check) == "informer-sync", string(check) == "autoregister-completion", hasPrefix(check, "poststarthook/"):
+			r.Kind = KindNotReady
 		default:
-			if !hasPrefix(check, "poststarthook/") {
-				r.Kind, r.Error = KindError, ErrorHealthCheck
-			}
+			r.Kind, r.Error = KindError, ErrorHealthCheck
+			return
 		}
 	}
 }

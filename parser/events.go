@@ -75,6 +75,8 @@ const (
 	KindErrorEcho
 	// KindCanceled is a request whose client has left.
 	KindCanceled
+	// KindNotReady is a health check that fails during every start, and is an error only if it goes on failing.
+	KindNotReady
 )
 
 // Lifecycle is something the apiserver did that is no failure.
@@ -209,7 +211,7 @@ const (
 	UnparsedOrphan UnparsedReason = "orphan_trace_line"
 	// UnparsedIncompleteTrace is a trace without its END. It counts, but may lack steps.
 	UnparsedIncompleteTrace UnparsedReason = "incomplete_trace"
-	// UnparsedJoinedRecords is a flattened line in a log that is otherwise in lines. Only its first record counts.
+	// UnparsedJoinedRecords is a line that holds further headers, in a log that is in lines. Only its first record counts.
 	UnparsedJoinedRecords UnparsedReason = "joined_records"
 	// UnparsedLineTooLong is a line that was skipped for its size.
 	UnparsedLineTooLong UnparsedReason = "line_too_long"

@@ -21,6 +21,7 @@ const (
 	manyRecords = 48
 	// lookahead is the most that startsRecord needs to see.
 	lookahead = stampBytes + 1
+	dateBytes = len("I0102")
 )
 
 // sample is the evidence on a file's layout so far.
@@ -129,6 +130,43 @@ func countRecords(line []byte) int {
 	return records + 1
 }
 
+// isGluedHeader reports whether a header follows other text without a blank, as
+// `cat` leaves it after a file that lacks its last newline. After a quote or an escape it is inside a string.
+func isGluedHeader(text []byte, at int) bool {
+	return hasStamp(text[at:]) && !isBlank(text[at-1]) && text[at-1] != '"' && !hasSuffix(text[:at], `\n`)
+}
+
+// joinedRecords deals with a line, in a log that is in lines, whose message may hold further records.
+// Many of them are a flattened log that was appended, and are read; it reports whether they were.
+// A few may as well be a client's text, so they are only counted as a warning.
+func (p *Parser) joinedRecords(line, message []byte, env *envelope) bool {
+	if p.s.Layout == layoutFlat || env.wrapped || hasPrefix(message, `"HTTP"`) {
+		return false
+	}
+	headers := 0
+	for at := 1; at < len(message); at++ {
+		if hasStamp(message[at:]) {
+			headers++
+		}
+	}
+	if headers >= manyRecords {
+		p.readFlattened(line)
+		return true
+	}
+	if headers > 0 {
+		p.reject(UnparsedJoinedRecords, line, env.position)
+	}
+	return false
+}
+
+// readFlattened reads one line as a flattened log.
+func (p *Parser) readFlattened(line []byte) {
+	layout, partial, scanned, next := p.s.Layout, p.s.Partial, p.scanned, p.s.Next
+	p.s.Layout, p.s.Partial, p.scanned = layoutFlat, bytes.Clone(line), 0
+	p.cutRecords(true)
+	p.s.Layout, p.s.Partial, p.scanned, p.s.Next = layout, partial, scanned, next
+}
+
 func startsRecord(text []byte) bool {
 	return hasStamp(text) || hasPrefix(text, `{"level":"`) || hasPrefix(text, `{"ts":`)
 }
@@ -161,6 +199,10 @@ func (p *Parser) cutRecords(final bool) {
 			if !final && len(rest) < lookahead && bytes.IndexByte(rest, '\n') < 0 {
 				break
 			}
+			if at := i - dateBytes; at > start && isGluedHeader(text, at) {
+				p.flatRecord(text[start:at])
+				start = at
+			}
 			if !isBlank(text[i]) || !startsRecord(rest) {
 				continue
 			}
@@ -176,9 +218,10 @@ func (p *Parser) cutRecords(final bool) {
 	case final:
 		p.flatRecord(text[start:])
 		start = i
-	case p.s.Dropped > 0 || i-start > maxLineBytes:
-		p.dropFlat(i - start)
-		start = i
+	case p.s.Dropped > 0 && i-start > lookahead, i-start > maxLineBytes+lookahead:
+		// The end may be the start of the next header.
+		p.dropFlat(i - start - lookahead)
+		start = i - lookahead
 	}
 	if start > 0 {
 		p.s.Partial = append(text[:0], text[start:]...)

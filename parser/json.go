@@ -101,7 +101,7 @@ func (p *Parser) jsonLine(line []byte, at int, env *envelope) {
 		p.headerless(line, env)
 	case whole && o.category != nil && !isApiserver(o.category.inner()):
 		p.reject(UnparsedOtherProgram, line, env.position)
-	case whole && o.log.isString() && !env.wrapped && (p.s.Owner != ownerOpen || p.s.Open[len(p.s.Open)-1].Wrapped):
+	case whole && o.log.isString() && !env.wrapped && (p.inValue() == nil || p.inValue().Wrapped):
 		p.unwrapJSON(&o, env)
 	case at > 0 || p.s.Owner != ownerNone:
 		p.headerless(line, env)
@@ -181,6 +181,10 @@ func (p *Parser) etcdClientRecord(o *jsonObject, line []byte, env *envelope) {
 	if !ok {
 		p.reject(UnparsedBadJSON, line, env.position)
 		return
+	}
+	if t.Year() != p.s.Last.Year() {
+		// In a log without traces, this is the only line that has the year.
+		p.clock.learnYear(t, t.Unix())
 	}
 	p.message = appendUnescaped(p.message[:0], o.msg.inner())
 	if o.error.isString() {

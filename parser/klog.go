@@ -75,8 +75,12 @@ func (p *Parser) klogLine(line []byte, env *envelope) {
 		p.headerless(line, env)
 		return
 	}
-	if len(line) > manyRecords*lookahead*2 && p.s.Layout != layoutFlat && countRecords(line) >= manyRecords {
-		p.reject(UnparsedJoinedRecords, line, env.position)
+	marker := traceMarker(message)
+	// A second header would end in a bracket, and few messages have one.
+	mayBeJoined := marker == nil && len(message) > stampBytes && bytes.IndexByte(message, ']') >= 0 ||
+		marker != nil && !hasSuffix(message, "s):") && bytes.Contains(message[1:], marker)
+	if mayBeJoined && p.joinedRecords(line, message, env) {
+		return
 	}
-	p.beginRecord(&h, source, message, env)
+	p.beginRecord(&h, source, message, len(marker), env)
 }

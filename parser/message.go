@@ -110,7 +110,8 @@ func lifecycle(event Lifecycle) func(*Record, []byte) {
 }
 
 func readVersion(r *Record, rest []byte) {
-	if leadingDigits(rest) > 0 {
+	// Under k3s the controller managers write the same words into the same log.
+	if leadingDigits(rest) > 0 && !contains(r.Source, "controllermanager.go") {
 		r.Kind, r.Lifecycle, r.Version = KindLifecycle, LifecycleStarted, "v"+string(firstWord(rest))
 	}
 }
@@ -127,8 +128,8 @@ func readVerbosity(r *Record, rest []byte) {
 
 func readVmodule(r *Record, rest []byte) {
 	for setting := range bytes.SplitSeq(rest, []byte{','}) {
-		if level, ok := cutPrefix(setting, "trace="); ok {
-			readVerbosity(r, level)
+		if level, ok := cutPrefix(setting, "trace="); ok && number(level[:leadingDigits(level)]) >= traceVerbosity {
+			r.Kind = KindTracesOn
 		}
 	}
 }

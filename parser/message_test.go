@@ -95,7 +95,9 @@ func TestErrorKindsOnBuiltLines(t *testing.T) {
 }
 
 func TestAGoCrashIsAPanicAndItsStackIsNotUnparsed(t *testing.T) {
-	e := parse(info + "a\nfatal error: concurrent map writes\n\ngoroutine 1 [running]:\nmain.main()\n\tmain.go:1 +0x1\n")
+	// Traces of 1.18 have no END, so this one is still open when the crash comes.
+	e := parse(info + `Trace[7]: "a" (started: 2026-04-08 22:50:43.1 +0000 UTC m=+10.6) (total time: 1.43s):` + "\nTrace[7]: [1.42s] [1.4s] b" +
+		"\nfatal error: concurrent map writes\n\ngoroutine 1 [running]:\nmain.main()\n\tmain.go:1 +0x1\n")
 	if len(e.records) != 2 || e.records[1].Error != parser.ErrorPanic || e.records[1].Level != parser.Fatal || len(e.unparsed) > 0 {
 		t.Errorf("got %q and %v", e.texts(), e.unparsed)
 	}

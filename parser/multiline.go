@@ -28,6 +28,26 @@ func (r *openRecord) goesOnWith(line []byte) bool {
 	return r.Marker > 0 && bytes.HasPrefix(line, r.Text[:r.Marker])
 }
 
+// inMidValue reports whether the next line, whatever it looks like, goes on with
+// this record. In a trace that is so only when a value had a newline in it.
+func (r *openRecord) inMidValue() bool {
+	if r.Marker == 0 || r.Header.Cut {
+		return r.Marker == 0
+	}
+	const clock = " (15:04:05.000)"
+	text := bytes.TrimRight(r.Text, "]")
+	timed := len(text) > len(clock) && hasSuffix(text[:len(text)-len(clock)+len(" (")], "ms (") && hasSuffix(text, ")")
+	return !timed && !hasSuffix(text, "s):") && !contains(r.Text[:min(len(r.Text), 2048)], oldStartLabel)
+}
+
+// inValue returns the open record that the next line without a header belongs to, or nil.
+func (p *Parser) inValue() *openRecord {
+	if p.s.Owner == ownerOpen && p.s.Open[len(p.s.Open)-1].inMidValue() {
+		return &p.s.Open[len(p.s.Open)-1]
+	}
+	return nil
+}
+
 // owner is saved as a number, so the order stays.
 type owner uint8
 
@@ -54,12 +74,11 @@ func traceMarker(text []byte) []byte {
 
 // beginRecord takes the first line of a record. Most are complete with it and
 // are reported at once, so that a failure shows before the next line is written.
-func (p *Parser) beginRecord(h *header, source, text []byte, env *envelope) {
+func (p *Parser) beginRecord(h *header, source, text []byte, marker int, env *envelope) {
 	if len(p.s.Open) > 0 {
 		p.closeStale(text)
 	}
 	// klog opens a multi-line value with "=<", and older gRPC prints indented JSON.
-	marker := len(traceMarker(text))
 	if marker == 0 && !hasSuffix(text, "=<") && !hasSuffix(text, " {") {
 		p.emit(h, source, text, 0)
 		return
@@ -140,8 +159,25 @@ func (p *Parser) traceLine(line []byte, env *envelope) {
 // extendTrace adds a line to the last open record, which has the line's marker.
 func (p *Parser) extendTrace(line []byte) {
 	body := line[p.s.Open[len(p.s.Open)-1].Marker:]
-	end := len(body) > 2 && body[1] == '[' && isDigit(body[2]) && (hasSuffix(body, "] END") || contains(body, "] END "))
-	p.extend(line, end)
+	if len(body) < 3 || body[1] != '[' || !isDigit(body[2]) {
+		p.extend(line, false)
+		return
+	}
+	const end, longestEnd = "] END", 64
+	if len(body) <= longestEnd && hasSuffix(body, end) {
+		p.extend(line, true)
+		return
+	}
+	// No client writes any part of an END line, so what follows it is more of the log.
+	before, rest, ended := bytes.Cut(line, []byte(end))
+	if !ended {
+		p.extend(line, false)
+		return
+	}
+	p.extend(line[:len(before)+len(end)], true)
+	if p.s.Layout != layoutFlat {
+		p.readFlattened(rest)
+	}
 }
 
 // extend adds a line to the last open record. A record that is cut still gets
@@ -164,28 +200,19 @@ func (p *Parser) extend(line []byte, last bool) {
 
 // insideBareRecord reports whether something that looks like a record in
 // mid-line is only text, because it is within a record that had no prefix.
-func (p *Parser) insideBareRecord(found []byte, env *envelope) bool {
-	if p.s.Owner != ownerOpen {
-		return false
-	}
-	r := &p.s.Open[len(p.s.Open)-1]
-	return r.Prefix == 0 && r.Wrapped == env.wrapped && p.openTrace(found) < 0
+func (p *Parser) insideBareRecord(prefix, found []byte, env *envelope) bool {
+	r := p.inValue()
+	return r != nil && r.Prefix == 0 && r.Wrapped == env.wrapped && p.openTrace(found) < 0 && findRFC3339(prefix) == nil
 }
 
 // headerless takes a line that starts no record.
 func (p *Parser) headerless(line []byte, env *envelope) {
 	switch {
-	case hasPrefix(line, "panic: "), hasPrefix(line, "fatal error: "):
-		if p.s.Owner != ownerOpen {
-			p.crash(line, env)
-			return
-		}
-	case len(bytes.TrimLeft(line, " \t>")) == 0 && p.s.Owner != ownerOpen:
-		return
-	}
-	switch {
-	case p.s.Owner == ownerOpen:
+	case p.inValue() != nil:
 		p.continueOpen(line)
+	case len(bytes.TrimLeft(line, " \t>")) == 0:
+	case hasPrefix(line, "panic: "), hasPrefix(line, "fatal error: "):
+		p.crash(line, env)
 	case isBinary(line):
 		p.reject(UnparsedBinary, line, env.position)
 	case p.s.Owner != ownerDone:
@@ -215,7 +242,8 @@ func (p *Parser) crash(line []byte, env *envelope) {
 		p.reject(UnparsedNoHeader, line, env.position)
 		return
 	}
-	p.record = Record{Time: t, Level: Fatal, Position: env.position, Text: line, Kind: KindError, Error: ErrorPanic}
+	// The apiserver often logs a panic before it lets it end the process.
+	p.record = Record{Time: t, Level: Fatal, Position: env.position, Text: line, Kind: KindErrorEcho, Error: ErrorPanic}
 	p.s.Owner = ownerDone
 	p.handler.Record(&p.record)
 }

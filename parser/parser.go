@@ -140,7 +140,10 @@ func (p *Parser) NextFile() {
 
 // Pending reports whether the parser holds text that Idle may release.
 func (p *Parser) Pending() bool {
-	return len(p.s.Lead)+len(p.s.Partial)+len(p.s.Open) > 0
+	if len(p.s.Partial) == 0 {
+		return len(p.s.Lead)+len(p.s.Open) > 0
+	}
+	return p.s.Layout != layoutLines || standsAlone(p.s.Partial)
 }
 
 // Idle says that the writer has been silent for some seconds. klog writes each

@@ -211,7 +211,7 @@ func TestBadInputIsCountedAndTheNextRecordRead(t *testing.T) {
 func TestAHeaderInsideALineIsText(t *testing.T) {
 	log := info + "a\n" + info + "b " + info + "quoted\n" + info + "c err=<\n\t" + info + "quoted\n >\n" +
 		traceHead + `Trace[7]: ---"s" err:no:` + "\nsee " + info + "quoted 1ms (22:50:43.600)\n" + traceEnd
-	if e := parse(log); len(e.records) != 4 || len(e.unparsed) > 0 {
+	if e := parse(log); len(e.records) != 4 || !slices.Equal(e.unparsed, []parser.UnparsedReason{parser.UnparsedJoinedRecords}) {
 		t.Errorf("got %q and %v", e.texts(), e.unparsed)
 	}
 }
@@ -237,6 +237,7 @@ func TestTimes(t *testing.T) {
 		"the envelope's":     {"2019-04-08T06:00:00-04:00 stderr F " + at("0408 10:00:00"), "2026-06-01", nil, "2019-04-08T10:00:00Z"},
 		"journalctl's":       {"2019-04-08T12:00:00+0200 n k3s[1]: " + at("0408 12:00:00"), "2026-06-01", nil, "2019-04-08T10:00:00Z"},
 		"an envelope's zone": {"2026-04-08T10:00:01Z " + at("0408 15:30:01") + trace("08-Apr-2026 15:30:00.000"), "2026-06-01", nil, "2026-04-08T10:00:01Z from 2026-04-08T10:00:00Z"},
+		"the etcd client's":  {`{"level":"warn","ts":"2021-04-08T10:00:00Z","logger":"etcd-client","msg":"a"}` + "\n" + at("0408 10:00:01"), "2026-06-01", nil, "2021-04-08T10:00:00Z 2021-04-08T10:00:01Z"},
 		"JSON, either unit":  {`{"ts":1775642400000.0,"msg":"a"}` + "\n" + `{"ts":1775642401.0,"msg":"a"}`, "2020-01-01", nil, "2026-04-08T10:00:00Z 2026-04-08T10:00:01Z"},
 	} {
 		written, err := time.Parse(time.DateOnly, c.written)

@@ -26,7 +26,7 @@ func (p *Parser) section(line []byte) bool {
 
 func titleIsForeign(name []byte) bool {
 	if !bytes.ContainsAny(name, "/.") {
-		return !isApiserver(name)
+		return !contains(name, "apiserver") || isOtherProgram(name)
 	}
 	// tail names files, and only the kubelet's paths tell whose they are.
 	return (contains(name, "/pods/") || contains(name, "/containers/")) && !contains(name, "kube-apiserver")

@@ -192,7 +192,7 @@ func (t *traceReader) readBracketed(line string) bool {
 	if !ok || !strings.HasPrefix(rest, "] [") {
 		return false
 	}
-	if strings.HasSuffix(rest, "] END") || strings.Contains(rest, "] END ") {
+	if strings.HasSuffix(rest, "] END") {
 		t.Items[0].Duration, t.ended = end, true
 		return true
 	}

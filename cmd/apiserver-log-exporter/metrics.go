@@ -27,7 +27,10 @@ func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 			return err
 		}
 		c := collector.New(collector.Options{MaxSeries: *maxSeries})
+		warned := false
 		summaries, err := reader.ReadAll(logs, func(*savedlog.Log) parser.Handler {
+			// One apiserver's traces must not hide that the one before had none.
+			warned = warned || exporter.WarnIfUntraced(c, env.logger)
 			c.NextLog()
 			return c
 		})
@@ -35,7 +38,9 @@ func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 			return err
 		}
 		env.warnOfSkips(summaries)
-		exporter.WarnIfUntraced(c, env.logger)
+		if !warned {
+			exporter.WarnIfUntraced(c, env.logger)
+		}
 
 		source := health.New()
 		source.SetUp(true)

@@ -75,6 +75,11 @@ func (a *Analyzer) Observe(r *parser.Record) (*TraceFacts, parser.ErrorKind) {
 	case parser.KindLifecycle, parser.KindTracesOn, parser.KindTracesOff:
 		a.Apiserver.observe(r)
 		return nil, ""
+	case parser.KindNotReady:
+		if a.Apiserver.stuckStarting(r.Time) {
+			return nil, parser.ErrorHealthCheck
+		}
+		return nil, ""
 	default:
 		return nil, a.Errors.observe(r)
 	}
@@ -83,7 +88,7 @@ func (a *Analyzer) Observe(r *parser.Record) (*TraceFacts, parser.ErrorKind) {
 // NextLog forgets what only holds within one apiserver's log.
 func (a *Analyzer) NextLog() {
 	a.Stalls.Flush()
-	a.Errors, a.Parts = nil, nil
+	a.Errors, a.Parts, a.Apiserver.NotReadySince = nil, nil, time.Time{}
 }
 
 func (a *Analyzer) trace(t *parser.Trace) *TraceFacts {

@@ -172,6 +172,14 @@ func TestCausesOfNestedAndOverlappingSpans(t *testing.T) {
 			trace("Delete", "DELETE", url, `---"Object deleted from database" 4000ms (10:00:04.000)`, validating+`3000ms (10:00:01.000)`, ` ---"Request completed" 1000ms (10:00:02.000)]`),
 			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 0, []WebhookCall{{"w", s}},
 		},
+		"a validating webhook times out before a slow delete": {
+			trace("Delete", "DELETE", url, validating+`4000ms (10:00:00.000)]`, `---"Object deleted from database" 3000ms (10:00:04.000)`),
+			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 0, []WebhookCall{{"w", s}},
+		},
+		"a step counts from a fast sibling that is not printed": {
+			trace("Create", "POST", url, validating+`4000ms (10:00:00.000)]`, `---"Write to database call failed" len:1,err:no 3980ms (10:00:04.000)`),
+			Causes{CauseWebhook: 4 * s}, 0, []WebhookCall{{"w", 4 * s}},
+		},
 		"a list is storage but no stall": {
 			trace("List", "LIST", url, `["List(recursive=true) etcd3" audit-id:a,key:/k,limit:0,continue: 4000ms (10:00:00.000)]`),
 			Causes{CauseStorage: 4 * s}, 0, nil,

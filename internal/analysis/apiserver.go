@@ -16,16 +16,27 @@ type Apiserver struct {
 	TracesConfirmed bool `json:"traces_confirmed,omitempty"`
 	// FlaggedOn is set between the flags of a starting apiserver and its version, if they turn traces on.
 	FlaggedOn bool `json:"flagged_on,omitempty"`
+	// NotReadySince is when the checks of its start were first seen to fail.
+	NotReadySince time.Time `json:"not_ready_since,omitzero"`
 }
 
 func (a *Apiserver) observe(r *parser.Record) {
 	switch {
 	case r.Kind != parser.KindLifecycle:
-		a.FlaggedOn = a.FlaggedOn || r.Kind == parser.KindTracesOn
+		a.FlaggedOn = r.Kind == parser.KindTracesOn
 		a.TracesConfirmed = a.FlaggedOn
 	case r.Lifecycle == parser.LifecycleStarted:
 		*a = Apiserver{Version: r.Version, Started: r.Time, TracesConfirmed: a.FlaggedOn || alwaysTraces(r.Version)}
 	}
+}
+
+// stuckStarting takes a failed check of the start, and reports whether they have failed for longer than a start takes.
+func (a *Apiserver) stuckStarting(now time.Time) bool {
+	const longestStart = 2 * time.Minute
+	if a.NotReadySince.IsZero() {
+		a.NotReadySince = now
+	}
+	return now.Sub(a.NotReadySince) > longestStart
 }
 
 // alwaysTraces reports whether a version writes traces at any verbosity.

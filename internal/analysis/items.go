@@ -168,7 +168,8 @@ func (a *Analyzer) findEnds(t *parser.Trace) {
 		parent := &a.bounds[item.Parent]
 		if item.IsSpan && own.role != roleNone {
 			next := parent.next
-			if item.Name == validatingSpan {
+			// What starts this soon is a sibling, or counts from the end of one that was too fast to be printed.
+			if item.Name == validatingSpan && next < item.Start+slow-truncation {
 				next = parent.nextAlone
 			}
 			if next >= item.Start-truncation {
