@@ -40,7 +40,12 @@ type Exporter struct {
 	// saver is nil without a state file.
 	saver *saver
 
+	hold hold
+
 	ready chan struct{}
+	// live and lastChange are the reader's.
+	live       bool
+	lastChange time.Time
 	// beat is set by the reader and cleared by its watchdog.
 	beat atomic.Bool
 }
@@ -71,7 +76,7 @@ func (e *Exporter) assemble() (err error) {
 	e.tailer, err = tailer.New(tailer.Options{
 		Patterns: e.opts.Paths, Stdin: e.opts.Stdin, FromEnd: e.opts.FromEnd,
 		Handler: e.advisor, Location: e.opts.Location, Health: e.health, Logger: e.opts.Logger,
-		OnReady: e.goLive, OnProgress: e.progress,
+		OnReady: func() { close(e.ready) }, OnLive: e.goLive, OnProgress: e.progress,
 	})
 	return err
 }
@@ -92,42 +97,24 @@ func (e *Exporter) HeldMetrics() []prometheus.Collector {
 	return []prometheus.Collector{e.collector.Held(e.holdCutoff), e.health}
 }
 
-// holdCutoff also holds a series until it has been saved. Were we killed before
-// that, it would be born again, and go back to a zero after Prometheus had seen it rise.
-func (e *Exporter) holdCutoff() time.Time {
-	cutoff := time.Now().Add(-e.opts.NewSeriesHold)
-	if e.saver == nil {
-		return cutoff
-	}
-	// A disk that hangs must not hide events for long.
-	latest := cutoff.Add(-2 * saveInterval)
-	if saved := e.saver.lastAttempt(); saved.After(latest) {
-		latest = saved
-	}
-	if latest.Before(cutoff) {
-		return latest
-	}
-	return cutoff
-}
-
 func (e *Exporter) goLive() {
 	e.collector.GoLive()
+	e.hold.resumed.Store(new(time.Now()))
 	e.health.Lock()
 	e.health.GoLive(time.Time{})
 	e.health.Unlock()
-	close(e.ready)
+	e.live = true
 	e.opts.Logger.Info("Read the backlog; following the log")
 }
 
 func (e *Exporter) progress(changed bool) {
 	e.beat.Store(true)
-	select {
-	case <-e.ready:
-	default:
+	if !e.live {
 		// Half a baseline must not be saved: after a restart its other half would look like news.
 		return
 	}
 	if changed {
+		e.lastChange = time.Now()
 		e.advisor.advise()
 	}
 	if e.saver != nil && e.saver.due(changed) {
@@ -145,7 +132,9 @@ func (e *Exporter) Run(ctx context.Context) error {
 		}
 		err := e.tailer.Run(ctx)
 		if e.saver != nil {
-			e.saver.stop(e.snapshot)
+			// A hold that may still be running is worth a write of its own.
+			e.saver.due(e.live && e.opts.NewSeriesHold > 0 && e.lastChange.After(e.holdCutoff()))
+			e.saver.stop(e.finalSnapshot)
 		}
 		done <- err
 	}()

@@ -3,6 +3,7 @@ package exporter
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -243,6 +244,42 @@ func TestASeriesIsHeldUntilItIsSaved(t *testing.T) {
 			t.Error("a disk that hangs hides the event")
 		}
 	})
+}
+
+func TestAHoldPausesWhileTheExporterIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		opts := Options{StateFile: filepath.Join(t.TempDir(), "state.json"), NewSeriesHold: time.Minute, Logger: zap.NewNop()}
+		start := func() *Exporter {
+			e, err := New(opts)
+			testlog.Must(t, err)
+			e.goLive()
+			return e
+		}
+		e := start()
+		for _, name := range []string{"shown", "held"} {
+			e.collector.Record(&parser.Record{Kind: parser.KindWebhookDenial, Webhook: parser.Webhook{Name: name}})
+			time.Sleep(45 * time.Second)
+		}
+		contents, err := e.finalSnapshot()
+		testlog.Must(t, errors.Join(err, state.Save(opts.StateFile, contents)))
+		time.Sleep(time.Hour)
+		e = start()
+		for _, want := range []float64{1, 2} {
+			if got := testlog.Gather(t, e.HeldMetrics()[0]).Sum(t, "webhook_denials_total"); got != want {
+				t.Errorf("Prometheus sees %v, want %v", got, want)
+			}
+			time.Sleep(30 * time.Second)
+		}
+	})
+}
+
+func TestNothingIsSavedBeforeALogHasBeenSeen(t *testing.T) {
+	n := newNode(t, nil)
+	n.log += ".mistyped"
+	n.runOnce()
+	if _, err := os.Stat(n.stateFile); err == nil {
+		t.Error("with this state, the old log would count as news once the path is mended")
+	}
 }
 
 func TestAHungReaderEndsTheRun(t *testing.T) {

@@ -18,6 +18,12 @@ func (e *Exporter) snapshot() (*state.Contents, error) {
 	return &state.Contents{Positions: positions, Totals: totals, Health: e.health.Save()}, errors.Join(positionsErr, totalsErr)
 }
 
+func (e *Exporter) finalSnapshot() (*state.Contents, error) {
+	contents, err := e.snapshot()
+	contents.HoldCutoff = e.holdCutoff()
+	return contents, err
+}
+
 // restore returns why the state file must not be written, if it must not.
 func (e *Exporter) restore() (blocked error) {
 	path, logger := e.opts.StateFile, e.opts.Logger
@@ -25,6 +31,7 @@ func (e *Exporter) restore() (blocked error) {
 	if saved != nil {
 		err = errors.Join(e.tailer.UnmarshalJSON(saved.Positions), e.collector.UnmarshalJSON(saved.Totals), e.health.Restore(saved.Health))
 		if err == nil {
+			e.hold.pausedAt = saved.HoldCutoff
 			logger.Info("Restored positions and totals", zap.String("path", path))
 			return nil
 		}

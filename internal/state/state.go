@@ -26,6 +26,8 @@ type Contents struct {
 	Positions json.RawMessage `json:"positions"`
 	Totals    json.RawMessage `json:"totals"`
 	Health    []series.Saved  `json:"health"`
+	// HoldCutoff is only in the file of a clean stop: series born after it had not been shown to Prometheus.
+	HoldCutoff time.Time `json:"hold_cutoff,omitzero"`
 }
 
 // ErrCorrupt marks a file that no release could read.

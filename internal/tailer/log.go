@@ -16,11 +16,14 @@ type log struct {
 	Generations []*generation `json:"generations"`
 	// Superseded is set when another log has begun since this one last grew, so that its removal loses nothing.
 	Superseded bool `json:"superseded,omitempty"`
+	// Copies are rotated files that only repeat a generation. They may outlive it.
+	Copies []fingerprint `json:"copies,omitempty"`
 
 	feed
 	entries []*entry
 	// stale forces the next poll to match the files again, though they may look the same.
 	stale       bool
+	review      *review
 	matched     bool
 	lastMatched time.Time
 	// midLine is the generation whose last bytes left a line unfinished.
@@ -44,8 +47,9 @@ type generation struct {
 	entry *entry
 	// file keeps the text readable through a rename or removal. It is never an archive.
 	file *os.File
-	// active is when it was opened or last gave data.
+	// active is when it was opened, last gave data, or was first missed from the listing.
 	active time.Time
+	missed bool
 	// afterGap is set when text is missing before it.
 	afterGap bool
 }
@@ -96,6 +100,8 @@ func (l *log) unread() (bytes int64) {
 const (
 	// linger is how long a file stays open after it was rotated or removed and fell silent.
 	linger = 5 * time.Second
+	// A removed file with no successor is still the one being written, until the kubelet notices.
+	lingerForSuccessor = time.Minute
 	// maxAbsentLogs are remembered in case their directory comes back.
 	maxAbsentLogs = 8
 )
@@ -125,7 +131,7 @@ func (t *Tailer) releaseFile(l *log, g *generation, now time.Time) {
 	}
 	// With no successor, a file under a name that we do not know may still be the one being written.
 	last := g == l.newest() && g.entry == nil
-	if last && g.linked() {
+	if last && (g.linked() || !l.Superseded && now.Sub(g.active) < lingerForSuccessor) {
 		return
 	}
 	if last {

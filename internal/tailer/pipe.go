@@ -16,6 +16,7 @@ const stdinPath = "-"
 
 // A pipe does not say how much is waiting. Its backlog ends at the first pause, or after a while.
 const (
+	pipeFirstByte  = 2 * time.Second
 	pipeQuiet      = 300 * time.Millisecond
 	pipeBacklogMax = 30 * time.Second
 )
@@ -116,5 +117,9 @@ func (t *Tailer) takeChunk(c chunk) error {
 }
 
 func (p *pipe) inBacklog(started, now time.Time) bool {
-	return !p.ended && now.Sub(started) < pipeBacklogMax && min(now.Sub(started), now.Sub(p.heard)) < pipeQuiet
+	if p.parser == nil {
+		// kubectl or ssh may still be connecting.
+		return now.Sub(started) < pipeFirstByte
+	}
+	return !p.ended && now.Sub(started) < pipeBacklogMax && now.Sub(p.heard) < pipeQuiet
 }

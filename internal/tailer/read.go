@@ -7,11 +7,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
 )
 
 // drain reads what is new in a log, oldest generation first. It returns false if a file moved under it.
@@ -42,6 +40,7 @@ func (t *Tailer) drain(ctx context.Context, l *log, now func() time.Time) (settl
 	if t.caughtUp.IsZero() && l.written().Before(now()) {
 		// An old file has been silent since it was written, not since we read it.
 		l.heard = l.written()
+		t.takeIdleRecord(&l.feed, now())
 	}
 	return true
 }
@@ -155,15 +154,4 @@ func (l *log) firstWritten(now time.Time) time.Time {
 		return now
 	}
 	return l.entries[0].info.ModTime()
-}
-
-// supersedeOthers marks the start of a new log. A container that has been replaced will not finish its last line.
-func (t *Tailer) supersedeOthers(begun *log) {
-	restarts, numbered := logfile.RestartCount(begun.Live)
-	for _, l := range t.logs {
-		l.Superseded = true
-		if earlier, ok := logfile.RestartCount(l.Live); ok && numbered && earlier < restarts && filepath.Dir(l.Live) == filepath.Dir(begun.Live) {
-			t.flush(l)
-		}
-	}
 }

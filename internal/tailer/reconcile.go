@@ -3,13 +3,13 @@ package tailer
 import (
 	"errors"
 	"slices"
-
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
+	"strings"
 )
 
 // reconcile matches a log's files with its generations, and adopts the new ones.
 // It returns false if files moved while it looked: adopting then could skip one.
 func (t *Tailer) reconcile(l *log) (settled bool) {
+	l.review = nil
 	if !slices.Contains(t.globs, l.Glob) {
 		return true
 	}
@@ -52,7 +52,7 @@ func (t *Tailer) reconcile(l *log) (settled bool) {
 	}
 	fresh := t.adopt(l, unknown)
 	if allRead {
-		t.accountForMissing(l, previous, truncated, fresh)
+		l.review = &review{previous, truncated, fresh}
 	}
 	return true
 }
@@ -92,6 +92,10 @@ func (l *log) match() (unknown []*entry, truncated *generation) {
 			return g.Fingerprint.agrees(e.fingerprint) && (g.Stamp == "" || g.Stamp == e.name.Stamp)
 		})
 	}
+	// A power cut takes the end of the log, which nobody syncs, and leaves our state.
+	if g := l.newest(); g != nil && g.active.IsZero() && g != truncated {
+		take(g, func(e *entry) bool { return inodeOf(e.info) == g.Inode && g.Fingerprint.agrees(e.fingerprint) })
+	}
 	return unknown, truncated
 }
 
@@ -113,20 +117,22 @@ func (g *generation) moveTo(e *entry) {
 	if len(e.fingerprint.Bytes) > len(g.Fingerprint.Bytes) {
 		g.Fingerprint = e.fingerprint
 	}
-	g.entry, g.Inode, g.Stamp = e, inode, e.name.Stamp
+	g.entry, g.Inode, g.Stamp, g.missed = e, inode, e.name.Stamp, false
 }
 
 // adopt makes generations of the files that hold new text, and returns them.
 func (t *Tailer) adopt(l *log, unknown []*entry) (fresh []*generation) {
+	var copies []fingerprint
 	for _, e := range unknown {
 		if l.isCopy(e) {
+			copies = append(copies, e.fingerprint)
 			continue
 		}
 		g, owner := t.knownElsewhere(l, e)
 		switch {
 		case g == nil:
 			g = &generation{Offset: e.fingerprint.At}
-			if t.opts.FromEnd && !t.restored && t.caughtUp.IsZero() {
+			if t.opts.FromEnd && t.baseline && !t.isNews(l) {
 				g.Offset, g.Size, g.Begun, g.Finished = e.textSize(), e.textSize(), true, e.gzipped
 			}
 			fresh = append(fresh, g)
@@ -144,16 +150,17 @@ func (t *Tailer) adopt(l *log, unknown []*entry) (fresh []*generation) {
 		g.moveTo(e)
 		l.Generations, t.changed = append(l.Generations, g), true
 	}
+	l.Copies = copies
 	return fresh
 }
 
 // isCopy reports whether a rotated file repeats one that is still in use, as it
 // does between copytruncate's two steps. The kubelet never copies.
 func (l *log) isCopy(e *entry) bool {
-	if !e.name.Rotated() || len(e.name.Stamp) == len("20060102-150405") {
+	if !e.name.Rotated() || len(e.name.Stamp) == len("20060102-150405") && strings.HasPrefix(e.path, l.Live+"."+e.name.Stamp) {
 		return false
 	}
-	return slices.ContainsFunc(l.entries, func(other *entry) bool {
+	return slices.ContainsFunc(l.Copies, e.fingerprint.agrees) || slices.ContainsFunc(l.entries, func(other *entry) bool {
 		return other != e && other.fingerprint.agrees(e.fingerprint) && (!other.name.Rotated() || l.generationOf(other) != nil)
 	})
 }
@@ -167,38 +174,4 @@ func (t *Tailer) knownElsewhere(own *log, e *entry) (*generation, *log) {
 		}
 	}
 	return nil, nil
-}
-
-// accountForMissing reports the generations that went before we could be sure
-// to have read them, and forgets those that cannot come back.
-func (t *Tailer) accountForMissing(l *log, previous, truncated *generation, fresh []*generation) {
-	for _, g := range l.Generations {
-		if g.entry != nil || g.Finished {
-			continue
-		}
-		var gap bool
-		switch {
-		case g.file != nil:
-			// We can read it to its end, but files that came after it may have gone the same way.
-			gap = g == previous && len(fresh) > 0 && !fresh[0].isLive() && !g.linked()
-		case g == truncated:
-			t.status.dataMayBeGone(health.Truncated, l.Live,
-				"The log was truncated and no copy lies beside it. Lines written since our last read, if any, are lost")
-		default:
-			gap = g.Offset < g.Size || g == previous && !l.Superseded
-		}
-		if gap {
-			t.status.dataMayBeGone(health.Lost, l.Live,
-				"Log files were removed while we were not reading. Lines that we had not reached, if any, are lost")
-			if next := slices.Index(l.Generations, g) + 1; next < len(l.Generations) {
-				l.Generations[next].afterGap = true
-			}
-		}
-		if g.file == nil {
-			g.Finished, t.changed = true, true
-		}
-	}
-	if newest := l.newest(); newest != nil && newest.entry != nil {
-		l.Generations = slices.DeleteFunc(l.Generations, func(g *generation) bool { return g.entry == nil && g.file == nil })
-	}
 }

@@ -35,8 +35,10 @@ type rig struct {
 	written, rotations int
 	seen               []int
 	unparsed           int
-	ready              bool
-	onProgress         func()
+	// backlog is how many records had been read when the tailer went live.
+	backlog    int
+	ready      bool
+	onProgress func()
 }
 
 func newRig(t *testing.T, patterns ...string) *rig {
@@ -46,6 +48,7 @@ func newRig(t *testing.T, patterns ...string) *rig {
 	r.logged = logged
 	r.opts = Options{
 		Handler: r, Health: health.New(), Logger: zap.New(core), OnReady: func() { r.ready = true },
+		OnLive: func() { r.backlog = len(r.seen) },
 		OnProgress: func(bool) {
 			if r.onProgress != nil {
 				r.onProgress()

@@ -49,6 +49,6 @@ func (t *Tailer) UnmarshalJSON(data []byte) error {
 		}
 		t.logs = append(t.logs, l)
 	}
-	t.restored = true
+	t.baseline = false
 	return nil
 }

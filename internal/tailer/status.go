@@ -87,8 +87,8 @@ func (t *Tailer) reportStatus(now time.Time) {
 		s.note(problem{path: strings.Join(t.globs, ", "), what: "No file matches --source.path. Check the path, and that its " +
 			"directory is mounted; the log will be read as soon as it appears"})
 	}
-	up := found && !slices.ContainsFunc(s.current, func(p problem) bool { return p.blinds })
-	s.health.SetUp(up)
+	t.barred = slices.ContainsFunc(s.current, func(p problem) bool { return p.blinds })
+	s.health.SetUp(found && !t.barred)
 
 	for _, p := range s.current {
 		if !slices.Contains(s.said, p) {

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -47,6 +48,9 @@ type Options struct {
 
 	// OnReady is called once, when the backlog found at the start has been read.
 	OnReady func()
+	// OnLive is called once, when whatever comes next is news. That is just before OnReady,
+	// unless there is no saved position and no log to read yet: an old log that turns up later is a backlog too.
+	OnLive func()
 	// OnProgress is called between blocks and at least once a second. Positions and
 	// totals agree at that moment. Changed says whether they may have moved since the last call.
 	OnProgress func(changed bool)
@@ -64,14 +68,19 @@ type Tailer struct {
 	block   []byte
 	lag     int64
 
-	restored, changed, ready bool
+	changed, ready, live bool
+	// baseline is set while no position has ever been known, and barred while a log exists that we may not read.
+	baseline, barred bool
 	// caughtUp is when the first full pass over the files ended.
-	caughtUp time.Time
+	started, caughtUp, lastPoll time.Time
 }
 
 // New checks the patterns. It opens nothing.
 func New(opts Options) (*Tailer, error) {
-	t := &Tailer{opts: opts, block: make([]byte, logfile.BlockBytes), status: status{health: opts.Health, logger: opts.Logger}}
+	t := &Tailer{
+		opts: opts, block: make([]byte, logfile.BlockBytes), status: status{health: opts.Health, logger: opts.Logger},
+		baseline: true, started: time.Now(),
+	}
 	for _, pattern := range opts.Patterns {
 		if isPipe(pattern) {
 			t.addPipe(pattern)
@@ -121,8 +130,12 @@ func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
 		settled = t.reconcile(l) && settled
 	}
 	t.orderLogs()
+	if slices.ContainsFunc(t.logs, t.isNews) {
+		t.goLive()
+	}
 	t.lag = 0
 	for _, l := range t.logs {
+		t.accountForMissing(l, now())
 		t.lag += l.unread()
 	}
 	t.opts.Health.SetLag(t.lag)
@@ -143,12 +156,9 @@ func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
 	} else if t.caughtUp.IsZero() {
 		t.caughtUp = now()
 	}
-	if !t.ready {
+	if !t.ready || !t.live && t.hasSeenALog() {
 		wait = min(wait, 100*time.Millisecond)
-		if t.ready = t.backlogIsRead(now()); t.ready {
-			t.changed = true
-			t.opts.OnReady()
-		}
+		t.endBacklog(settled, now())
 	}
 	t.progress()
 	return wait
@@ -194,38 +204,27 @@ func (t *Tailer) feeds(yield func(*feed) bool) {
 
 // takeIdleRecords returns the time until it may next have work, or scanInterval.
 func (t *Tailer) takeIdleRecords(now time.Time) time.Duration {
+	if now.Sub(t.lastPoll) > 2*scanInterval {
+		// The silence was ours. Files have just been read, but the rest of a line may be waiting in a pipe.
+		for _, p := range t.pipes {
+			p.heard = now
+		}
+	}
+	t.lastPoll = now
 	wait := scanInterval
 	for f := range t.feeds {
-		if !f.waiting() {
-			continue
+		if t.takeIdleRecord(f, now); f.waiting() {
+			wait = min(wait, idleAfter-now.Sub(f.heard))
 		}
-		if left := idleAfter - now.Sub(f.heard); left > 0 {
-			wait = min(wait, left)
-			continue
-		}
-		f.parser.Idle()
-		f.idle, t.changed = true, true
 	}
 	return wait
 }
 
-// backlogIsRead includes a last line that lacks its newline: it belongs to the
-// baseline, and in a short flattened log it is everything.
-func (t *Tailer) backlogIsRead(now time.Time) bool {
-	if t.caughtUp.IsZero() {
-		return false
+func (t *Tailer) takeIdleRecord(f *feed, now time.Time) {
+	if f.waiting() && now.Sub(f.heard) >= idleAfter {
+		f.parser.Idle()
+		f.idle, t.changed = true, true
 	}
-	for _, p := range t.pipes {
-		if p.inBacklog(t.caughtUp, now) {
-			return false
-		}
-	}
-	for f := range t.feeds {
-		if f.waiting() && !t.restored && now.Sub(t.caughtUp) < idleAfter+pipeQuiet {
-			return false
-		}
-	}
-	return true
 }
 
 func (t *Tailer) close() {

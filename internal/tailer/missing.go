@@ -1,0 +1,85 @@
+package tailer
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
+)
+
+const removedUnread = "Log files were removed while we were not reading. Lines that we had not reached, if any, are lost"
+
+// review is what matching a log's files has shown.
+type review struct {
+	// previous was the newest generation before, and fresh are those adopted since.
+	previous, truncated *generation
+	fresh               []*generation
+}
+
+// accountForMissing reports the generations that went before we could be sure
+// to have read them, and forgets those that cannot come back. It runs after
+// every log has been matched, as a file may have been renamed from one to another.
+func (t *Tailer) accountForMissing(l *log, now time.Time) {
+	if l.review == nil {
+		return
+	}
+	previous, truncated, fresh := l.review.previous, l.review.truncated, l.review.fresh
+	for _, g := range l.Generations {
+		if g.entry != nil || g.Finished {
+			continue
+		}
+		var gap bool
+		switch {
+		case g.file != nil:
+			if !g.missed {
+				g.missed, g.active = true, now
+			}
+			// We can read it to its end, but files that came after it may have gone the same way.
+			gap = g == previous && len(fresh) > 0 && !fresh[0].isLive() && !g.linked()
+		case g == truncated:
+			t.status.dataMayBeGone(health.Truncated, l.Live,
+				"The log was truncated and no copy lies beside it. Lines written since our last read, if any, are lost")
+		default:
+			gap = g.Offset < g.Size || g == previous && !l.Superseded
+		}
+		if gap {
+			t.status.dataMayBeGone(health.Lost, l.Live, removedUnread)
+			if next := slices.Index(l.Generations, g) + 1; next < len(l.Generations) {
+				l.Generations[next].afterGap = true
+			}
+		}
+		if g.file == nil {
+			g.Finished, t.changed = true, true
+		}
+	}
+	if newest := l.newest(); newest != nil && newest.entry != nil {
+		l.Generations = slices.DeleteFunc(l.Generations, func(g *generation) bool { return g.entry == nil && g.file == nil })
+	}
+}
+
+// supersedeOthers marks the start of a new log. A container that has been
+// replaced will not finish its last line, and that line belongs before the new one's first.
+func (t *Tailer) supersedeOthers(begun *log) {
+	restarts, numbered := logfile.RestartCount(begun.Live)
+	latest := -1
+	for _, l := range t.logs {
+		l.Superseded = true
+		earlier, ok := logfile.RestartCount(l.Live)
+		switch {
+		case !ok || !numbered || l == begun:
+		case filepath.Dir(l.Live) != filepath.Dir(begun.Live):
+			if l.waiting() {
+				l.parser.Idle()
+			}
+		case earlier < restarts:
+			t.flush(l)
+			latest = max(latest, earlier)
+		}
+	}
+	if latest >= 0 && latest < restarts-1 && !t.baseline {
+		// A whole container has come and gone unseen.
+		t.status.dataMayBeGone(health.Lost, filepath.Dir(begun.Live), removedUnread)
+	}
+}
