@@ -13,8 +13,9 @@ import (
 func TestBackfillNamesEachApiserver(t *testing.T) {
 	log := testlog.Read(t, testlog.Stalls)
 	t.Chdir(t.TempDir())
-	for _, path := range []string{"a/api.log", "b/api.log", "pods/kube-system_kube-apiserver-node-1_abc/kube-apiserver/0.log"} {
-		reportFile(t, filepath.FromSlash(path), log)
+	for i, path := range []string{"a/api.log", "b/api.log", "pods/kube-system_kube-apiserver-node-1_abc/kube-apiserver/0.log"} {
+		// With the same start, they would be copies of one log.
+		reportFile(t, filepath.FromSlash(path), slices.Concat([]byte(strings.Repeat("\n", i)), log))
 	}
 	for _, c := range []struct{ args, want []string }{
 		{[]string{"-"}, []string{`instance="stdin",job="apiserver-log-exporter"`}},

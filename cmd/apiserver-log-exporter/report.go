@@ -157,7 +157,7 @@ func filesOf(logs []savedlog.Log) (files []savedlog.File) {
 func inputFiles(args []string, logs []savedlog.Log, stdin io.Reader) (inputs []fs.FileInfo) {
 	paths := slices.Clone(args)
 	for _, file := range filesOf(logs) {
-		paths = append(paths, file.Path)
+		paths = append(append(paths, file.Path), file.Copies...)
 	}
 	for _, path := range paths {
 		info, err := os.Stat(path)

@@ -34,42 +34,45 @@ type File struct {
 	Path string
 	// Size is on disk, and 0 for a pipe.
 	Size int64
+	// Copies are the paths that were left out because this file holds all that they do.
+	Copies []string
 
+	// name is the file's place in its log, which it may have taken over from a copy.
 	name    logfile.Name
+	named   bool
 	info    fs.FileInfo
 	opening opening
 }
 
 // Find turns files, directories and globs into logs, ordered by their first records.
 func (r *Reader) Find(args []string) ([]Log, error) {
-	var logs []Log
-	var seen []fs.FileInfo
+	var files []File
 	for _, arg := range args {
 		paths, named, err := expand(arg)
 		if err != nil {
 			return nil, err
 		}
 		for _, path := range paths {
-			file := File{Path: path, name: logfile.Parse(path)}
+			file := File{Path: path, name: logfile.Parse(path), named: named}
 			if path != Stdin {
 				if file.info, err = os.Stat(path); err != nil {
 					return nil, err
 				}
-				if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(other, file.info) }) {
-					continue
-				}
-				seen = append(seen, file.info)
 				if file.info.Mode().IsRegular() {
 					file.Size, file.opening = file.info.Size(), r.peekFile(&file)
 				}
 			}
-			name := apiserverOf(file.name.Live)
-			i := slices.IndexFunc(logs, func(l Log) bool { return l.Name == name })
-			if i < 0 {
-				i, logs = len(logs), append(logs, Log{Name: name})
-			}
-			logs[i].Files, logs[i].named = append(logs[i].Files, file), logs[i].named || named
+			files = append(files, file)
 		}
+	}
+	var logs []Log
+	for _, file := range withoutCopies(files) {
+		name := apiserverOf(file.name.Live)
+		i := slices.IndexFunc(logs, func(l Log) bool { return l.Name == name })
+		if i < 0 {
+			i, logs = len(logs), append(logs, Log{Name: name})
+		}
+		logs[i].Files, logs[i].named = append(logs[i].Files, file), logs[i].named || file.named
 	}
 	for i := range logs {
 		logs[i].order()
@@ -169,12 +172,12 @@ func apiserverOf(live string) string {
 func (l *Log) order() {
 	podStart := map[string]time.Time{}
 	for _, f := range l.Files {
-		if dir := filepath.Dir(f.Path); compareStarts(f.opening.first, podStart[dir]) < 0 {
+		if dir := filepath.Dir(f.name.Live); compareStarts(f.opening.first, podStart[dir]) < 0 {
 			podStart[dir] = f.opening.first
 		}
 	}
 	slices.SortStableFunc(l.Files, func(a, b File) int {
-		dirA, dirB := filepath.Dir(a.Path), filepath.Dir(b.Path)
+		dirA, dirB := filepath.Dir(a.name.Live), filepath.Dir(b.name.Live)
 		restartsA, _ := logfile.RestartCount(a.name.Live)
 		restartsB, _ := logfile.RestartCount(b.name.Live)
 		return cmp.Or(compareStarts(podStart[dirA], podStart[dirB]), cmp.Compare(dirA, dirB),

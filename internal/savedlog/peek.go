@@ -2,6 +2,7 @@ package savedlog
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -13,43 +14,52 @@ import (
 // opening is what the start of a file tells.
 type opening struct {
 	head []byte
-	// first is the time of the first record, and traced that of the first trace, which has a year.
-	first, traced time.Time
+	// first is the time of the first record, and dated that of the first with a year of its own.
+	first, dated time.Time
+	// stamp is the first record's time without the year, which may differ between copies.
+	stamp string
+	// packed is set if head is not what the file starts with on disk.
+	packed bool
 }
 
 func (o *opening) Record(r *parser.Record) {
 	if o.first.IsZero() {
-		o.first = r.Time
+		o.first, o.stamp = r.Time, r.Time.Format(time.StampMicro)
 	}
-	if o.traced.IsZero() && r.Kind == parser.KindTrace {
-		o.traced = r.Time
+	if o.dated.IsZero() && (r.Kind == parser.KindTrace || FromEtcdClient(r)) {
+		o.dated = r.Time
 	}
+}
+
+// FromEtcdClient reports a record of the etcd client. Unlike klog, that writes the year and the zone.
+func FromEtcdClient(r *parser.Record) bool {
+	return bytes.Contains(r.Source, []byte("retry_interceptor"))
 }
 
 func (*opening) Unparsed(*parser.Unparsed) {}
 
-// peek reads up to the first trace, but no more than limit. The records before
-// a trace would otherwise take their year from the file's age, which copying changes.
+// peek reads up to the first record with a year, but no more than limit. The records before
+// it would otherwise take their year from the file's age, which copying changes.
 func (r *Reader) peek(text io.Reader, written time.Time, limit int) (o opening, read []byte, err error) {
 	var buffer bytes.Buffer
 	p := parser.New(&o, parser.Options{Location: r.Location, Written: written})
-	for o.traced.IsZero() && buffer.Len() < limit && err == nil {
+	for o.dated.IsZero() && buffer.Len() < limit && err == nil {
 		_, err = io.CopyN(io.MultiWriter(&buffer, p), text, logfile.BlockBytes)
 	}
 	p.Flush()
 	const headBytes = 1024
 	read = buffer.Bytes()
 	o.head = bytes.Clone(read[:min(len(read), headBytes)])
-	if !o.traced.IsZero() && o.traced.Sub(o.first).Abs() > 300*24*time.Hour {
-		o.first = o.traced
+	if !o.dated.IsZero() && o.dated.Sub(o.first).Abs() > 300*24*time.Hour {
+		o.first = o.dated
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return o, read, err
 }
 
-// peekFile is only for putting files in order. Read reports what is wrong with one.
+// peekFile is only for putting files in order and finding copies. Read reports what is wrong with one.
 func (r *Reader) peekFile(file *File) opening {
 	f, err := os.Open(file.Path)
 	if err != nil {
@@ -61,6 +71,9 @@ func (r *Reader) peekFile(file *File) opening {
 		return opening{}
 	}
 	o, _, _ := r.peek(text, file.info.ModTime(), 4*logfile.BlockBytes)
+	onDisk := make([]byte, len(o.head))
+	_, _ = f.ReadAt(onDisk, 0)
+	o.packed = !bytes.Equal(onDisk, o.head)
 	return o
 }
 

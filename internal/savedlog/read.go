@@ -11,7 +11,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
-// yearSearchBytes is how far into a log we look for a trace to take the year from.
+// yearSearchBytes is how far into a log we look for a record to take the year from.
 const yearSearchBytes = 4 << 20
 
 // Reader finds and reads saved logs.
@@ -35,6 +35,9 @@ func (r *Reader) ReadAll(logs []Log, begin func(*Log) parser.Handler) ([]Summary
 		err := r.read(&s)
 		if err == nil && s.Records == 0 {
 			err = fmt.Errorf("%s: %w: %s", log.displayName(), errNoLog, s.whyNoRecord())
+			if s.mayHideRecords() {
+				err = UnreadError{err}
+			}
 		}
 		switch {
 		case err == nil:
@@ -57,6 +60,11 @@ func (r *Reader) ReadAll(logs []Log, begin func(*Log) parser.Handler) ([]Summary
 }
 
 var errNoLog = errors.New("no kube-apiserver log found")
+
+// UnreadError is about a file that gave no record but may well hold some, unlike a manifest or an empty file.
+type UnreadError struct{ error }
+
+func (e UnreadError) Unwrap() error { return e.error }
 
 func (l *Log) displayName() string {
 	if len(l.Files) > 1 {
@@ -114,11 +122,11 @@ func (r *Reader) readFile(file *File, p *parser.Parser, s *Summary) (*parser.Par
 			return nil, explainRead(err)
 		}
 		if format := otherFormat(read); format != "" {
-			return nil, fmt.Errorf("%w: it is a %s file; unpack it first", errNoLog, format)
+			return nil, UnreadError{fmt.Errorf("%w: it is a %s file; unpack it first", errNoLog, format)}
 		}
 		for _, later := range append([]File{{opening: o}}, s.Log.Files...) {
-			if !later.opening.traced.IsZero() {
-				written = later.opening.traced
+			if !later.opening.dated.IsZero() {
+				written = later.opening.dated
 				break
 			}
 		}

@@ -45,6 +45,12 @@ func (s *Summary) skip(reason parser.UnparsedReason) int {
 	return slices.IndexFunc(s.Skips, func(skip Skip) bool { return skip.Reason == reason })
 }
 
+func (s *Summary) mayHideRecords() bool {
+	return slices.ContainsFunc([]parser.UnparsedReason{
+		parser.UnparsedBinary, parser.UnparsedOrphan, parser.UnparsedBadTrace, parser.UnparsedLineTooLong,
+	}, func(reason parser.UnparsedReason) bool { return s.skip(reason) >= 0 })
+}
+
 func (s *Summary) whyNoRecord() string {
 	has := func(reason parser.UnparsedReason) bool { return s.skip(reason) >= 0 }
 	switch {
