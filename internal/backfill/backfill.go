@@ -89,7 +89,7 @@ func (h *History) endLog() {
 		if other.Instance == about.Instance {
 			// promtool would drop the samples of one of them without a word.
 			h.fail(fmt.Errorf("two apiservers would both be instance %q; leave out --label instance, or backfill each by itself. "+
-				"If the files are parts of one log, join them with cat", about.Instance))
+				"If the files are parts of one log, unpack them and pipe `awk 1 OLDER NEWER`, which ends each part's last line, to `backfill -`", about.Instance))
 		}
 	}
 	h.finished, h.samples = append(h.finished, about), h.samples+s.samples()

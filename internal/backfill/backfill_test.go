@@ -197,6 +197,7 @@ func TestRefusals(t *testing.T) {
 		{step: time.Second, labels: []string{"le=1"}, want: "have a label of that name"},
 		{step: time.Second, labels: []string{"level=1"}, logs: []string{log}, want: "have a label of that name"},
 		{step: time.Second, labels: []string{"instance=x"}, logs: []string{log, log}, want: `both be instance "x"`},
+		{step: time.Second, labels: []string{"instance=x"}, logs: []string{log, log}, want: "awk 1 OLDER NEWER"},
 		{step: time.Second, logs: []string{log + strings.Replace(log, "I0408", "I0808", 1)}, want: "give --step="},
 	} {
 		h, err := New(Options{Step: c.step, Labels: c.labels})
