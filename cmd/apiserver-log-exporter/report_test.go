@@ -234,3 +234,32 @@ func TestReportRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestReportCannotTellWithAFileThatItCannotRead(t *testing.T) {
+	const healthy = "I0408 12:00:00.000000 1 server.go:1] Version: v1.28.13\nI0408 12:00:01.000000 1 serve.go:1] Serving securely on [::]:6443\n"
+	for _, c := range []struct {
+		file, content string
+		want          report.Status
+	}{
+		{"apiserver.log.1.xz", "\xfd7zXZ\x00\x00\x04", report.StatusUnknown},
+		{"apiserver.log.1.lz4", "\x04\x22\x4d\x18\x00\x01\x02\xff\x00\x03\n", report.StatusUnknown},
+		{"apiserver-paste.txt", "Trace[1]: [30s] [30s] END\n", report.StatusUnknown},
+		{"apiserver.yaml", "kind: Pod\n", report.StatusHealthy},
+		{"apiserver-previous.log", "", report.StatusHealthy},
+	} {
+		dir := t.TempDir()
+		reportFile(t, filepath.Join(dir, "apiserver.log"), []byte(healthy))
+		reportFile(t, filepath.Join(dir, c.file), []byte(c.content))
+		if r := reportJSON(t, nil, dir); r.Verdict.Status != c.want || len(r.SkippedFiles) != 1 {
+			t.Errorf("beside %s: %+v, skipped %q; want %s", c.file, r.Verdict, r.SkippedFiles, c.want)
+		}
+	}
+}
+
+func TestReportDoesNotOverwriteACopyOfItsInput(t *testing.T) {
+	dir, log := t.TempDir(), testlog.Read(t, testlog.Stalls)
+	reportFile(t, filepath.Join(dir, "a.log"), log)
+	if _, err := reportRun(t, nil, "report", "--output", reportFile(t, filepath.Join(dir, "b.log"), log), dir); err == nil {
+		t.Error("the copy was overwritten")
+	}
+}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -32,7 +33,7 @@ type Builder struct {
 	runs     runs
 	marks    timeline
 
-	skippedFiles []string
+	skippedFiles, unreadFiles []string
 }
 
 // NewBuilder returns a Builder that has seen no log.
@@ -60,6 +61,9 @@ func (b *Builder) Begin(log *savedlog.Log, name string) parser.Handler {
 // SkipFile notes a file that held no log.
 func (b *Builder) SkipFile(why error) {
 	b.skippedFiles = append(b.skippedFiles, excerpt(why.Error()))
+	if errors.As(why, new(savedlog.UnreadError)) {
+		b.unreadFiles = append(b.unreadFiles, excerpt(why.Error()))
+	}
 }
 
 func (b *Builder) endSource() {
@@ -91,7 +95,7 @@ func (b *Builder) Finish(summaries []savedlog.Summary) *Report {
 	}
 	b.requests.fill(r)
 	b.failures.fill(r)
-	judge{r, r.words, &b.runs, &b.failures}.decide()
+	judge{r, r.words, &b.runs, &b.failures, b.unreadFiles}.decide()
 	return r
 }
 

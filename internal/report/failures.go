@@ -21,8 +21,9 @@ type failures struct {
 	webhooks            tally[WebhookFailure]
 	denials, errors     tally[NamedOccurrences]
 	namespaces, unknown tally[Message]
-	// recovered is set by a panic that the apiserver outlived.
-	recovered bool
+	unexplained         tally[Message]
+	// recovered counts the panics that the apiserver outlived.
+	recovered int
 	// services holds when each "namespace/name" was last given a cluster IP.
 	services map[string]Evidence
 }
@@ -60,8 +61,12 @@ func (s *source) failure(r *parser.Record, kind parser.ErrorKind) {
 	all := &s.b.failures
 	if r.Level == parser.Fatal {
 		s.b.runs.crashes.add(s.evidence(r), r.Text)
+		if r.Error == parser.ErrorPanic && kind == "" {
+			// It is the panic just before that has ended the process.
+			all.recovered = max(all.recovered-1, 0)
+		}
 	} else if kind == parser.ErrorPanic {
-		all.recovered = true
+		all.recovered++
 	}
 	if r.MissingNamespace != "" {
 		s.message(all.namespaces.row(named(r.MissingNamespace), newMessage), r)
@@ -96,9 +101,15 @@ func (s *source) message(m *Message, r *parser.Record) {
 			}
 		}
 	}
-	if m.add(at, text); s.run.stopping {
+	m.addIn(s.run.phaseAt(r.Time), at, text)
+}
+
+func (m *Message) addIn(p phase, at Evidence, text []byte) {
+	m.add(at, text)
+	switch p {
+	case phaseShutdown:
 		m.AtShutdown++
-	} else if s.run.starting(r.Time) {
+	case phaseStartUp:
 		m.AtStartUp++
 	}
 }
@@ -155,7 +166,7 @@ func (f *failures) fill(r *Report) {
 	often := func(o *NamedOccurrences) float64 { return float64(o.Count) }
 	oftenSaid := func(m *Message) float64 { return float64(m.Count) }
 	r.WebhookDenials, r.Errors = f.denials.sorted(often), f.errors.sorted(often)
-	r.MissingNamespaces = f.namespaces.sorted(oftenSaid)
+	r.MissingNamespaces, r.UnexplainedErrors = f.namespaces.sorted(oftenSaid), f.unexplained.sorted(oftenSaid)
 
 	// What matters most goes first, so that --top cannot hide it behind what is frequent.
 	r.WebhookFailures = f.webhooks.sorted(func(w *WebhookFailure) float64 { return float64(w.Count) })
@@ -169,6 +180,7 @@ func (f *failures) fill(r *Report) {
 	r.noteOverflow(f.webhooks.overflowed, "kinds of webhook failure")
 	r.noteOverflow(f.denials.overflowed, "webhooks that denied requests")
 	r.noteOverflow(f.namespaces.overflowed, "missing namespaces")
+	r.noteOverflow(f.unexplained.overflowed, "sources of errors without a logged cause")
 	r.noteOverflow(f.unknown.overflowed, "sources of unknown messages")
 }
 

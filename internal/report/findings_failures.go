@@ -163,7 +163,7 @@ func (j judge) etcdErrors() {
 func (j judge) otherErrors() {
 	all, kinds := gather(j.Errors, func(kind string) bool {
 		// A fatal panic has been told of as a crash.
-		return !isEtcdError(kind) && (kind != string(parser.ErrorPanic) || j.failures.recovered)
+		return !isEtcdError(kind) && (kind != string(parser.ErrorPanic) || j.failures.recovered > 0)
 	})
 	if all.Count == 0 {
 		return
@@ -173,11 +173,30 @@ func (j judge) otherErrors() {
 		Summary: fmt.Sprintf("%s logged %s %s: %s.", j.subject(), count(all.Count, "error"), j.during(all), listShares(kinds, len(kinds))),
 		Next:    "Read their text in the table of errors.",
 	}
-	if j.failures.recovered {
+	if j.failures.recovered > 0 {
 		f.Severity, f.topic = Critical, "a panic"
 	} else if len(kinds) == 1 {
 		f.topic = kinds[0].Name + " errors"
 	}
+	j.add(f, all.First, all.Last)
+}
+
+func (j judge) unexplainedErrors() {
+	var all Occurrences
+	f := Finding{
+		Kind: "unexplained_errors", Severity: Info, topic: "errors without a logged cause",
+		Next: "Read them in their table. Older versions log no more than this of a request that timed out: compare apiserver_request_terminations_total.",
+	}
+	for _, m := range j.UnexplainedErrors {
+		if all.merge(m.Occurrences); m.AtStartUp+m.AtShutdown < m.Count {
+			f.Severity = Warning
+		}
+	}
+	if all.Count == 0 {
+		return
+	}
+	f.Summary = fmt.Sprintf("%s logged %s %s that no failure or canceled request near them explains. "+
+		"Such lines mostly come with a timeout, several for each request.", j.subject(), count(all.Count, "error line"), j.during(all))
 	j.add(f, all.First, all.Last)
 }
 

@@ -79,11 +79,10 @@ func (a *Apiserver) unread() (lines int64) {
 }
 
 func (j judge) unreadInput() {
-	// One such line can be a thousand records.
-	hiding := []parser.UnparsedReason{parser.UnparsedJoinedRecords, parser.UnparsedLineTooLong}
-	if j.Totals.SlowRequests == 0 {
-		// A scrap of a trace may be the only sign of a slow request.
-		hiding = append(hiding, parser.UnparsedOrphan, parser.UnparsedBadTrace)
+	// One such line can be a thousand records, and a scrap of a trace the only sign of the slowest request.
+	hiding := []parser.UnparsedReason{
+		parser.UnparsedJoinedRecords, parser.UnparsedLineTooLong, parser.UnparsedRecordTooLong, parser.UnparsedBinary,
+		parser.UnparsedOrphan, parser.UnparsedBadTrace,
 	}
 	var lines int64
 	var worst Skip
@@ -105,6 +104,17 @@ func (j judge) unreadInput() {
 		Summary: fmt.Sprintf("%s could not be read, above all %s. Trouble may hide there.", count(lines, "line"), skipMeaning(worst.Reason)),
 		Next:    "Look at those lines. If the log was filtered, cut or pasted, get it again as the apiserver wrote it.",
 	}, worst.First)
+}
+
+func (j judge) unreadFiles() {
+	if len(j.unread) == 0 {
+		return
+	}
+	j.add(Finding{
+		Kind: "unread_input", Severity: Warning, blind: true, topic: "not every file could be read",
+		Summary: fmt.Sprintf("%s could not be read, and trouble may hide there. %s.", count(len(j.unread), "file"), j.unread[0]),
+		Next:    "Unpack or fetch again what is listed as not read. If it is no log, name the other files one by one.",
+	})
 }
 
 func skipMeaning(reason string) string {
@@ -135,6 +145,17 @@ func skipMeaning(reason string) string {
 	return reason
 }
 
+func (j judge) parallelStarts() {
+	if o := j.runs.parallel; o.Count > 0 {
+		j.add(Finding{
+			Kind: "parallel_starts", Severity: Info, topic: "a log that seems to mix several apiservers",
+			Summary: fmt.Sprintf("The log has %s (%s) while the apiserver above in the log still ran. "+
+				"That is no restart: the log holds several apiservers, or parts that are repeated or out of order.", count(o.Count, "start"), j.during(o)),
+			Next: "Give each apiserver's log as a file of its own, to tell their restarts and stalls apart.",
+		}, o.First, o.Last)
+	}
+}
+
 func (j judge) timeJumps() {
 	var jumps int64
 	for _, a := range j.Apiservers {
@@ -143,8 +164,13 @@ func (j judge) timeJumps() {
 	if jumps == 0 {
 		return
 	}
+	topic := "a log that is out of order"
+	if j.runs.parallel.Count > 0 {
+		// The verdict has named the likely reason.
+		topic = ""
+	}
 	j.add(Finding{
-		Kind: "time_jumps", Severity: Info, topic: "a log that is out of order",
+		Kind: "time_jumps", Severity: Info, topic: topic,
 		Summary: fmt.Sprintf("The log's time jumps back %s. If a part is there twice, its requests, failures and starts count twice.", times(jumps)),
 		Next:    "If you joined files, join each once and oldest first, and give each apiserver's log by itself.",
 	}, j.runs.firstJump)

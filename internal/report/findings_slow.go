@@ -136,13 +136,26 @@ func (j judge) slowWebhooks() {
 	}
 }
 
-// slowOperations speaks only where no slow request or stall has already told of the same trouble.
+// slowOperations is silent only if the requests or stalls, which may be the same trouble, already tell of as much.
 func (j judge) slowOperations() {
-	if all, names := sum(j.Operations); all.Count > 0 && j.Totals.SlowRequests == 0 && j.Totals.Stalls == 0 {
-		j.add(Finding{
-			Kind: "slow_operations", Severity: severityOf(all.SlowestSeconds, all.Seconds), topic: "slow internal work",
-			Summary: fmt.Sprintf("No request was traced as slow, but the apiserver's own work was, %s: %s.", times(all.Count), list(names, 3)),
-			Next:    "Read the slowest of these traces.",
-		}, all.Slowest)
+	// An operation lasts a little longer than the wait for storage within it.
+	const margin Seconds = 0.25
+	var longest Seconds
+	for _, stall := range j.Stalls {
+		longest = max(longest, stall.Seconds)
 	}
+	if len(j.SlowestRequests) > 0 {
+		longest = max(longest, j.SlowestRequests[0].Seconds)
+	}
+	told := severityOf(longest, max(j.Totals.StallSeconds, j.Totals.SlowRequestSeconds))
+	all, names := sum(j.Operations)
+	severity := severityOf(all.SlowestSeconds, all.Seconds)
+	if all.Count == 0 || longest > 0 && all.SlowestSeconds <= longest+margin && (severity == Info || told == Warning) {
+		return
+	}
+	j.add(Finding{
+		Kind: "slow_operations", Severity: severity, topic: "slow internal work",
+		Summary: fmt.Sprintf("The apiserver's own work was slow %s, the longest for %s. In all: %s.", times(all.Count), all.SlowestSeconds, list(names, 3)),
+		Next:    "Read the slowest of these traces.",
+	}, all.Slowest)
 }

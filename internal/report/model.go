@@ -6,7 +6,7 @@
 //	builder.go, source.go      the records of each apiserver, within window.go's window
 //	runs.go, requests.go,      one subject each, in the bounded memory of bounded.go
 //	stalls.go, failures.go,
-//	timeline.go
+//	byproducts.go, timeline.go
 //	model.go                   the Report, which is also the JSON schema
 //	verdict.go, findings_*.go  what the numbers mean
 //	sections.go                the tables that text.go and html.go both show
@@ -47,6 +47,7 @@ type Report struct {
 	WebhookDenials    []NamedOccurrences `json:"webhook_denials"`
 	Errors            []NamedOccurrences `json:"errors"`
 	MissingNamespaces []Message          `json:"missing_namespaces"`
+	UnexplainedErrors []Message          `json:"unexplained_errors"`
 	UnknownMessages   []Message          `json:"unknown_messages"`
 
 	// Cuts say what was left out to bound memory.
@@ -116,6 +117,7 @@ type Apiserver struct {
 	TracesConfirmed bool   `json:"traces_confirmed"`
 	Starts          int64  `json:"starts"`
 	Restarts        int64  `json:"restarts"`
+	ParallelStarts  int64  `json:"parallel_starts"`
 	TimeJumps       int64  `json:"time_jumps"`
 	Skipped         []Skip `json:"skipped"`
 }
@@ -241,7 +243,7 @@ type WebhookFailure struct {
 	Occurrences
 }
 
-// Message is the records of one missing namespace, or of one source that the parser does not know.
+// Message is the records of one missing namespace, or of one line of source code.
 type Message struct {
 	Name  string `json:"name"`
 	Level string `json:"level,omitempty"`

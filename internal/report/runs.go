@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -18,11 +20,32 @@ type run struct {
 	traced            bool
 	// shown is set if the window holds any of its records.
 	shown bool
+	// address is what it first said that it serves on, and stopped when it began to shut down.
+	address string
+	stopped time.Time
+	// latest is the time of its latest record. When time last jumped back, it went from leftAt to resumed.
+	latest, leftAt, resumed time.Time
 }
+
+// succession is a start that follows another run in the log.
+type succession struct {
+	last  run
+	at    Evidence
+	shown bool
+}
+
+// phase is the part of a run in which a record was written.
+type phase uint8
+
+const (
+	phaseRunning phase = iota
+	phaseStartUp
+	phaseShutdown
+)
 
 // runs is what the starts and ends of all apiservers have shown within the window.
 type runs struct {
-	restarts, abrupt, shutdowns, neverServed, crashes Occurrences
+	restarts, abrupt, shutdowns, neverServed, crashes, parallel Occurrences
 	// untraced are the runs that may have written no traces.
 	untraced  []untracedRun
 	firstJump Evidence
@@ -35,6 +58,14 @@ type untracedRun struct {
 
 func (r *run) note(record *parser.Record, shown bool) {
 	r.shown = r.shown || shown
+	switch step := record.Time.Sub(r.latest); {
+	case step.Abs() > clockSlack && savedlog.FromEtcdClient(record):
+		// With a wrong --source.timezone, its clock is hours from the rest.
+	case step < -clockSlack:
+		r.leftAt, r.resumed, r.latest = r.latest, record.Time, record.Time
+	case step > 0:
+		r.latest = record.Time
+	}
 	if record.Kind == parser.KindTrace {
 		r.traced = true
 		r.serving = r.serving || record.Trace.Request != nil
@@ -47,14 +78,33 @@ func (r *run) starting(now time.Time) bool {
 	return r.started() && now.Sub(r.start.Time.Time).Abs() <= startUp
 }
 
+func (r *run) phaseAt(now time.Time) phase {
+	switch {
+	// What lies well before the shutdown, though after it in the log, is another apiserver's.
+	case r.stopping && r.stopped.Sub(now) <= clockSlack:
+		return phaseShutdown
+	case r.starting(now):
+		return phaseStartUp
+	}
+	return phaseRunning
+}
+
+// outlasts reports whether the run has logged after a start, which then is not its restart.
+func (r *run) outlasts(start time.Time) bool {
+	const slack = time.Second
+	// The lines before the version may have taken the time back already.
+	justResumed := start.Sub(r.resumed).Abs() <= startUp
+	return r.latest.Sub(start) > slack || justResumed && r.leftAt.Sub(start) > slack
+}
+
 func (s *source) lifecycle(r *parser.Record, shown bool) {
 	switch r.Lifecycle {
 	case parser.LifecycleStarted:
 		s.beginRun(r, shown)
 	case parser.LifecycleServing:
-		s.run.serving = true
+		s.beginServing(r)
 	case parser.LifecycleShutdown:
-		s.run.stopping = true
+		s.run.stopping, s.run.stopped = true, r.Time
 		s.stalls.event(eventShutdown, r.Time)
 		if shown {
 			s.b.runs.shutdowns.add(s.evidence(r), nil)
@@ -71,30 +121,68 @@ func (s *source) lifecycle(r *parser.Record, shown bool) {
 
 func (s *source) beginRun(r *parser.Record, shown bool) {
 	at, last := s.evidence(r), s.run
+	next := succession{last, at, shown}
+	const mostDoubts = 16
+	switch {
+	case last.outlasts(r.Time):
+		s.settleDoubts()
+		s.countParallel(next)
+	case last.started() && !last.serving && !last.stopping:
+		if s.doubtful = append(s.doubtful, next); len(s.doubtful) == mostDoubts {
+			s.settleDoubts()
+		}
 	// A few lines come before the version, and those alone are no earlier run.
-	restart := last.started() || last.serving || last.stopping || last.traced || r.Time.Sub(s.about.First.Time) > startUp
-	if restart {
-		s.endRun()
-		s.about.Restarts++
+	case last.started() || last.serving || last.stopping || last.traced || r.Time.Sub(s.about.First.Time) > startUp:
+		s.settleDoubts()
+		s.countRestart(next)
 	}
 	s.about.Starts++
 	s.about.Version = clean(r.Version)
 	s.run = run{start: at, version: s.about.Version, traced: s.analyzer.Apiserver.TracesConfirmed}
 	s.stalls.event(eventStartUp, r.Time)
-	if !shown {
-		return
+	if shown {
+		s.b.marks.add(markStart, r.Time, 0, mark{what: s.about.Version, who: s.about.Name, where: at})
 	}
-	s.b.marks.add(markStart, r.Time, 0, mark{what: s.about.Version, who: s.about.Name, where: at})
-	if restart {
-		s.b.runs.restarts.add(at, nil)
-		if !last.stopping {
-			s.b.runs.abrupt.add(at, nil)
+}
+
+// beginServing tells apiservers that start together, in a log merged by time, from a
+// crash loop: a process says only once that it serves on an address.
+func (s *source) beginServing(r *parser.Record) {
+	address := excerpt(r.Text)
+	if n := len(s.doubtful); n > 0 && address == s.run.address {
+		other := s.doubtful[n-1]
+		other.last.serving, s.doubtful = true, s.doubtful[:n-1]
+		s.countParallel(other)
+	}
+	s.run.serving, s.run.address = true, cmp.Or(s.run.address, address)
+}
+
+func (s *source) settleDoubts() {
+	for _, next := range s.doubtful {
+		s.countRestart(next)
+	}
+	s.doubtful = s.doubtful[:0]
+}
+
+func (s *source) countParallel(next succession) {
+	s.endRun(&next.last)
+	if s.about.ParallelStarts++; next.shown {
+		s.b.runs.parallel.add(next.at, nil)
+	}
+}
+
+func (s *source) countRestart(next succession) {
+	s.endRun(&next.last)
+	if s.about.Restarts++; next.shown {
+		s.b.runs.restarts.add(next.at, nil)
+		if !next.last.stopping {
+			s.b.runs.abrupt.add(next.at, nil)
 		}
 	}
 }
 
-func (s *source) endRun() {
-	r, all := &s.run, &s.b.runs
+func (s *source) endRun(r *run) {
+	all := &s.b.runs
 	s.everShown, s.everUntraced = s.everShown || r.shown, s.everUntraced || !r.traced
 	if r.shown && !r.traced && s.about.TracesConfirmed {
 		s.about.TracesConfirmed = false

@@ -52,6 +52,10 @@ func (r *Report) sections() []section {
 		// The kinds are few, and the rarest may be the panic.
 		table(&Report{top: MaxTop}, "Errors", "Each failure counts once, and each retry again.", []string{"Count", "Kind"}, r.Errors,
 			func(e NamedOccurrences) row { return r.occurrenceRow(e.Occurrences, e.Name) }),
+		table(r, "Errors without a logged cause", "By the line of source code that wrote them, with the text of the first.",
+			[]string{"Count", "Source"}, r.UnexplainedErrors, func(m Message) row {
+				return r.occurrenceRow(m.Occurrences, m.Name+m.phase())
+			}),
 		table(r, "Missing namespaces", "", []string{"Count", "Namespace"}, r.MissingNamespaces, func(m Message) row {
 			return r.occurrenceRow(m.Occurrences, m.Name+m.phase())
 		}),
@@ -196,6 +200,9 @@ func (r *Report) factsOf(a Apiserver) []fact {
 		about[1] = count(a.Restarts, "restart")
 	} else if a.Starts > 0 {
 		about[1] = "logged from its start, no restart"
+	}
+	if a.ParallelStarts > 0 {
+		about[1] = count(a.Starts, "start") + " (" + number(a.ParallelStarts) + " beside another apiserver), " + count(a.Restarts, "restart")
 	}
 	if !a.TracesConfirmed {
 		about[2] = "traces not confirmed"

@@ -18,11 +18,14 @@ type source struct {
 	log   *savedlog.Log
 	about Apiserver
 
-	// Both are dropped at the end of the log, so that many logs cost no more than one.
-	analyzer *analysis.Analyzer
-	stalls   *stallWatch
+	// These are dropped at the end of the log, so that many logs cost no more than one.
+	analyzer   *analysis.Analyzer
+	stalls     *stallWatch
+	byProducts *byProducts
 
 	run run
+	// doubtful are the latest starts, if each came before the run before it had served.
+	doubtful []succession
 	// These are of the runs that have ended.
 	everShown, everUntraced bool
 
@@ -32,7 +35,7 @@ type source struct {
 }
 
 func newSource(b *Builder, log *savedlog.Log, name string) *source {
-	s := &source{b: b, log: log, analyzer: new(analysis.Analyzer)}
+	s := &source{b: b, log: log, analyzer: new(analysis.Analyzer), byProducts: new(byProducts)}
 	s.about = Apiserver{Name: cleanWhole(name), TracesConfirmed: true, Skipped: []Skip{}}
 	for i := range log.Files {
 		s.about.Files = append(s.about.Files, cleanWhole(log.Files[i].DisplayName()))
@@ -56,6 +59,9 @@ func (s *source) Record(r *parser.Record) {
 		s.lifecycle(r, shown)
 	}
 	s.run.note(r, shown)
+	if r.Kind != parser.KindOther {
+		s.weigh(r, failure, shown)
+	}
 	if !shown {
 		return
 	}
@@ -100,11 +106,13 @@ func (s *source) Unparsed(u *parser.Unparsed) {
 }
 
 func (s *source) end() {
-	if s.endRun(); !s.everShown {
+	s.settleDoubts()
+	s.endByProducts()
+	if s.endRun(&s.run); !s.everShown {
 		s.about.TracesConfirmed = !s.everUntraced
 	}
 	s.stalls.end()
-	s.analyzer, s.stalls = nil, nil
+	s.analyzer, s.stalls, s.byProducts = nil, nil, nil
 }
 
 func (s *source) place(at parser.Position) Evidence {

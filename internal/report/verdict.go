@@ -55,15 +55,17 @@ type judge struct {
 	wording
 	runs     *runs
 	failures *failures
+	// unread says why, for each skipped file that may hold records.
+	unread []string
 }
 
 func (j judge) decide() {
 	// Within a severity this order stands: what limits all the rest, then causes before their effects.
 	j.Findings = []Finding{}
 	for _, find := range []func(){
-		j.emptyWindow, j.noTraces, j.unreadInput, j.crashes, j.restarts, j.stalls, j.etcdErrors, j.slowRequests, j.leases,
-		j.failingWebhooks, j.slowWebhooks, j.otherErrors, j.namespaces, j.unknownMessages, j.slowOperations,
-		j.denials, j.shutdowns, j.timeJumps,
+		j.emptyWindow, j.noTraces, j.unreadFiles, j.unreadInput, j.crashes, j.restarts, j.stalls, j.etcdErrors, j.slowRequests, j.leases,
+		j.failingWebhooks, j.slowWebhooks, j.otherErrors, j.unexplainedErrors, j.namespaces, j.unknownMessages, j.slowOperations,
+		j.denials, j.shutdowns, j.parallelStarts, j.timeJumps,
 	} {
 		find()
 	}
@@ -81,7 +83,7 @@ func (j judge) add(f Finding, evidence ...Evidence) {
 }
 
 func (j judge) subject() string {
-	if len(j.Apiservers) > 1 {
+	if len(j.Apiservers) > 1 || j.runs.parallel.Count > 0 {
 		return "An apiserver"
 	}
 	return "The apiserver"

@@ -1,10 +1,13 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 func TestVerdict(t *testing.T) {
@@ -88,6 +91,14 @@ func TestVerdict(t *testing.T) {
 		{name: "another namespace missing at the start", logs: []string{old + line("E", 2, `namespaces "shop" not found`)}, status: StatusProblems, findings: "missing_namespaces:warning"},
 		{name: "an unknown error", logs: []string{old + line("E", 600, "Odd")}, status: StatusProblems, findings: "unknown_messages:warning"},
 		{name: "an unknown error at the start", logs: []string{old + line("E", 2, "Odd")}, status: StatusMinor, findings: "unknown_messages:info"},
+		{
+			name: "a panic that ends in a crash", status: StatusProblems, findings: "crash:critical",
+			logs: []string{old + line("E", 600, "Observed a panic: nil map") + "panic: nil map [recovered]\n"},
+		},
+		{
+			name: "a crash after a panic that was outlived", status: StatusProblems, findings: "crash:critical errors:critical",
+			logs: []string{old + line("E", 60, "Observed a panic: odd") + line("E", 600, "Observed a panic: nil map") + "panic: nil map [recovered]\n"},
+		},
 		{name: "a panic", logs: []string{old + line("E", 600, "Observed a panic: nil map")}, status: StatusProblems, findings: "errors:critical"},
 		{
 			name: "etcd out of space", status: StatusProblems, findings: "etcd_errors:critical",
@@ -103,6 +114,46 @@ func TestVerdict(t *testing.T) {
 			wantEqual(t, "status", r.Verdict.Status, c.status)
 			wantEqual(t, "findings", strings.Join(findings, " "), c.findings)
 		})
+	}
+}
+
+func TestASmallEventMakesNoVerdictMilder(t *testing.T) {
+	internal := func(from, seconds float64) string {
+		took := after(seconds).Sub(noon)
+		return line("I", from+seconds, fmt.Sprintf(`Trace[2]: "List(recursive=true) etcd3" key:/pods (%s) (total time: %dms):`,
+			after(from).Format("02-Jan-2006 15:04:05.000"), took.Milliseconds())) + fmt.Sprintf("Trace[2]: [%s] [%[1]s] END\n", took)
+	}
+	old := start(0, "v1.28.13") + repeat(30, func(int) string { return line("I", 2, "All is well") })
+	for _, c := range []struct {
+		name, log, finding string
+		status             Status
+	}{
+		{"a long internal read", old + internal(100, 60), "slow_operations", StatusProblems},
+		{"many brief ones", old + repeat(20, func(i int) string { return internal(float64(100+i), 0.6) }), "slow_operations", StatusProblems},
+		{"the end of a trace", "Trace[7]: [30s] [30s] END\n" + old, "unread_input", StatusUnknown},
+	} {
+		for _, small := range []string{"", slowGet(500, 0.6, "x"), slowList(500, 0.7, "x")} {
+			r := build(Options{}, c.log+small)
+			if r.Verdict.Status != c.status || r.Findings[0].Kind != c.finding {
+				t.Errorf("%s with %q: %s, want %s for %s", c.name, small, r.Verdict.Summary, c.status, c.finding)
+			}
+		}
+	}
+	wantEqual(t, "beside a shorter request", build(Options{}, old+internal(100, 60)+slowList(500, 3, "x")).Verdict.Summary,
+		"Problems: slow requests and slow internal work.")
+	wantEqual(t, "within a request", build(Options{}, old+internal(100, 3)+slowList(100, 3, "x")).Verdict.Summary, "Problems: slow requests.")
+}
+
+func TestOneLineThatMayHideRecordsIsNotHealthy(t *testing.T) {
+	for reason, want := range map[parser.UnparsedReason]Status{
+		parser.UnparsedJoinedRecords: StatusUnknown, parser.UnparsedLineTooLong: StatusUnknown, parser.UnparsedRecordTooLong: StatusUnknown,
+		parser.UnparsedBinary: StatusUnknown, parser.UnparsedBadTrace: StatusUnknown, parser.UnparsedNoHeader: StatusHealthy,
+	} {
+		b, log := NewBuilder(Options{}), &savedlog.Log{Files: []savedlog.File{{Path: "a.log"}}}
+		h := b.Begin(log, "a")
+		feed(h, start(0, "v1.28.13")+repeat(30, func(int) string { return line("I", 2, "All is well") }))
+		h.Unparsed(&parser.Unparsed{Reason: reason})
+		wantEqual(t, string(reason), b.Finish([]savedlog.Summary{{Log: log}}).Verdict.Status, want)
 	}
 }
 
