@@ -20,6 +20,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -33,8 +34,8 @@ const (
 )
 
 // Handler receives what a Parser finds. An event and its slices are valid only
-// during the call. Its strings may be kept, but share memory with the whole
-// record: clone those that live long.
+// during the call. Its strings may be kept, but share memory with other
+// records: clone those that live long.
 type Handler interface {
 	Record(*Record)
 	Unparsed(*Unparsed)
@@ -63,6 +64,7 @@ type Parser struct {
 	record    Record
 	trace     Trace
 	request   Request
+	texts     strings.Builder
 	spans     [maxTraceDepth + 1]openSpan
 	unparsed  Unparsed
 	decoded   []byte // UTF-16 as UTF-8

@@ -43,8 +43,7 @@ type openSpan struct {
 
 // readTrace fills in a record whose text starts with a trace marker of the given length.
 func (p *Parser) readTrace(r *Record, markerBytes int, h *header) {
-	// This copy is a trace's one allocation: all its strings are slices of it.
-	text := string(r.Text)
+	text := p.keepText(r.Text)
 	marker := text[:markerBytes]
 	p.trace.Items, p.trace.Request, p.spans[0] = p.trace.Items[:0], nil, openSpan{}
 	t := traceReader{Trace: &p.trace, spans: &p.spans}
@@ -84,6 +83,18 @@ func (p *Parser) readTrace(r *Record, markerBytes int, h *header) {
 			r.MissingNamespace = missingNamespace([]byte(item.Fields))
 		}
 	}
+}
+
+// keepText makes the one copy of a trace, of which all its strings are slices. Many share one allocation.
+func (p *Parser) keepText(text []byte) string {
+	const blockBytes = 16 << 10
+	if p.texts.Cap()-p.texts.Len() < len(text) {
+		p.texts.Reset()
+		p.texts.Grow(max(len(text), blockBytes))
+	}
+	start := p.texts.Len()
+	p.texts.Write(text)
+	return p.texts.String()[start:]
 }
 
 // nextTraceLine returns the first line of text without its marker. A value with

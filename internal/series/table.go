@@ -41,8 +41,8 @@ type Vec struct {
 	family *Family
 	table  *Table
 	series map[string]*Series
-	// latest saves the lookup when events come in runs, as they do.
-	latest *Series
+	// recent finds the few busy series by the lengths of their labels, with no key to build and hash.
+	recent [64]*Series
 	// spilled counts the series with Other, which the cap leaves out.
 	spilled int
 	// nextIdle is the earliest time at which any series can have been idle for too long.
@@ -123,32 +123,22 @@ func (t *Table) GoLive(since time.Time) {
 // The values may be raw text from the log.
 func (v *Vec) With(values ...string) *Series {
 	// Only clean values are stored, so a hit needs no cleaning.
-	s := v.latest
-	if s == nil || !s.hasLabels(values) {
-		if len(values) == 1 {
-			s = v.series[values[0]]
-		} else {
-			s = v.series[string(v.table.keyOf(values))]
-		}
-		if s == nil {
+	var slot uint
+	for _, value := range values {
+		slot = slot*7 + uint(len(value))
+	}
+	recent := &v.recent[slot%uint(len(v.recent))]
+	s := *recent
+	if s == nil || !slices.Equal(s.labels, values) {
+		if s = v.series[string(v.table.keyOf(values))]; s == nil {
 			s = v.admit(values)
 		}
-		v.latest = s
+		*recent = s
 	}
 	if v.table.live || v.table.restored {
 		s.used = time.Now()
 	}
 	return s
-}
-
-func (s *Series) hasLabels(values []string) bool {
-	// Lengths first: they differ in most misses, and cost no call.
-	for i, value := range values {
-		if len(value) != len(s.labels[i]) {
-			return false
-		}
-	}
-	return slices.Equal(s.labels, values)
 }
 
 func (t *Table) keyOf(values []string) []byte {
@@ -237,13 +227,15 @@ func (v *Vec) dropIdle() bool {
 		return false
 	}
 	delete(v.series, idlest)
+	clear(v.recent[:])
 	return true
 }
 
 // Reset removes every series.
 func (v *Vec) Reset() {
 	clear(v.series)
-	v.latest, v.spilled = nil, 0
+	clear(v.recent[:])
+	v.spilled = 0
 }
 
 // Add adds to a counter.
@@ -269,8 +261,7 @@ func (s *Series) SetTime(t time.Time) { s.value = float64(t.UnixMicro()) / 1e6 }
 func (s *Series) Observe(d time.Duration) { s.observe(d) }
 
 func (s *Series) observe(d time.Duration) (bucket int) {
-	seconds := float64(d) / 1e9
-	for bucket < len(s.bounds) && seconds > s.bounds[bucket] {
+	for bucket < len(s.bounds) && float64(d) > s.bounds[bucket]*1e9 {
 		bucket++
 	}
 	s.buckets[bucket]++
