@@ -29,6 +29,8 @@ import (
 const (
 	// scanInterval is how soon we notice what the watcher cannot: a new file.
 	scanInterval = time.Second
+	// After restAfter without data the scans come at restInterval: waking up is most of what an idle exporter costs.
+	restAfter, restInterval = 5 * time.Second, 2 * time.Second
 	// idleAfter is the silence after which a parser takes an unfinished record as it is.
 	idleAfter = 3 * time.Second
 )
@@ -51,7 +53,7 @@ type Options struct {
 	// OnLive is called once, when whatever comes next is news. That is just before OnReady,
 	// unless there is no saved position and no log to read yet: an old log that turns up later is a backlog too.
 	OnLive func()
-	// OnProgress is called between blocks and at least once a second. Positions and
+	// OnProgress is called between blocks and at least every two seconds. Positions and
 	// totals agree at that moment. Changed says whether they may have moved since the last call.
 	OnProgress func(changed bool)
 }
@@ -202,17 +204,23 @@ func (t *Tailer) feeds(yield func(*feed) bool) {
 	}
 }
 
-// takeIdleRecords returns the time until it may next have work, or scanInterval.
+// takeIdleRecords returns the time until the next poll is due.
 func (t *Tailer) takeIdleRecords(now time.Time) time.Duration {
-	if now.Sub(t.lastPoll) > 2*scanInterval {
+	if now.Sub(t.lastPoll) >= idleAfter {
 		// The silence was ours. Files have just been read, but the rest of a line may be waiting in a pipe.
 		for _, p := range t.pipes {
 			p.heard = now
 		}
 	}
 	t.lastPoll = now
-	wait := scanInterval
+	wait := restInterval
+	if now.Sub(t.started) < restAfter {
+		wait = scanInterval
+	}
 	for f := range t.feeds {
+		if now.Sub(f.heard) < restAfter {
+			wait = min(wait, scanInterval)
+		}
 		if t.takeIdleRecord(f, now); f.waiting() {
 			wait = min(wait, idleAfter-now.Sub(f.heard))
 		}
