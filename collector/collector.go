@@ -61,11 +61,14 @@ func New(opts Options) *Collector {
 // Record implements parser.Handler.
 func (c *Collector) Record(r *parser.Record) {
 	c.table.Lock()
-	defer c.table.Unlock()
-	c.input.record(r)
-	if r.Kind <= parser.KindRoutine && r.MissingNamespace == "" {
-		return
+	// Most records are only counted.
+	if c.input.record(r); r.Kind > parser.KindRoutine || r.MissingNamespace != "" {
+		c.interpret(r)
 	}
+	c.table.Unlock()
+}
+
+func (c *Collector) interpret(r *parser.Record) {
 	facts, failure := c.analyzer.Observe(r)
 	if facts != nil {
 		c.requests.trace(r, facts)

@@ -144,8 +144,12 @@ func (p *Parser) joinedRecords(line, message []byte, env *envelope) bool {
 		return false
 	}
 	headers := 0
-	for at := 1; at < len(message); at++ {
-		if hasStamp(message[at:]) {
+	for from := len("I0102 15:04:05"); from < len(message); from++ {
+		next := bytes.IndexByte(message[from:], '.')
+		if next < 0 {
+			break
+		}
+		if from += next; hasStamp(message[from-len("I0102 15:04:05"):]) {
 			headers++
 		}
 	}

@@ -77,7 +77,7 @@ func (p *Parser) klogLine(line []byte, env *envelope) {
 	}
 	marker := traceMarker(message)
 	// A second header would end in a bracket, and few messages have one.
-	mayBeJoined := marker == nil && len(message) > stampBytes && bytes.IndexByte(message, ']') >= 0 ||
+	mayBeJoined := marker == nil && len(message) > stampBytes && bytes.IndexByte(message[stampBytes:], ']') >= 0 ||
 		marker != nil && !hasSuffix(message, "s):") && bytes.Contains(message[1:], marker)
 	if mayBeJoined && p.joinedRecords(line, message, env) {
 		return

@@ -162,8 +162,11 @@ func (t *traceReader) readHeader(line string, c *clock) bool {
 func cutDuration(text string) (d time.Duration, rest string, ok bool) {
 	var whole, fraction int64
 	digits := 0
-	for ; digits < min(len(text), 7) && isDigit(text[digits]); digits++ {
-		whole = whole*10 + int64(text[digits]-'0')
+	for _, c := range []byte(text[:min(len(text), 7)]) {
+		if !isDigit(c) {
+			break
+		}
+		whole, digits = whole*10+int64(c-'0'), digits+1
 	}
 	if rest = text[digits:]; strings.HasPrefix(rest, ".") {
 		fraction, rest = billionths(rest[1:])

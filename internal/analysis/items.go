@@ -68,6 +68,8 @@ func roleOf(t *parser.Trace, i int) role {
 	item, inGet := &t.Items[i], t.Items[0].Name == "Get"
 	if item.IsSpan {
 		switch {
+		case i == 0 && t.Request != nil:
+			return roleNone
 		case item.Name == mutatingSpan, item.Name == validatingSpan:
 			return roleWebhook
 		case item.Name == "cacher.Get" && inGet:

@@ -29,8 +29,11 @@ func (t *Table) Collect(ch chan<- prometheus.Metric) {
 // CollectHeld shows the counters and histograms born after cutoff as zero. A zero cutoff holds none.
 func (t *Table) CollectHeld(ch chan<- prometheus.Metric, cutoff time.Time) {
 	// Sending may wait for a slow client, and the reader of the log must not.
-	for _, m := range t.metrics(cutoff) {
-		ch <- m
+	metrics := t.metrics(cutoff)
+	for i := range metrics {
+		// The registry makes its own copy, and a full table is megabytes.
+		ch <- metrics[i]
+		metrics[i] = nil
 	}
 }
 

@@ -261,11 +261,15 @@ func (s *Series) SetTime(t time.Time) { s.value = float64(t.UnixMicro()) / 1e6 }
 func (s *Series) Observe(d time.Duration) { s.observe(d) }
 
 func (s *Series) observe(d time.Duration) (bucket int) {
-	for bucket < len(s.bounds) && float64(d) > s.bounds[bucket]*1e9 {
+	nanos := float64(d)
+	for _, bound := range s.bounds {
+		if nanos <= bound*1e9 {
+			break
+		}
 		bucket++
 	}
 	s.buckets[bucket]++
-	s.nanos += float64(d)
+	s.nanos += nanos
 	return bucket
 }
 
