@@ -61,8 +61,9 @@ const (
 	KindTrace
 	// KindLifecycle sets Lifecycle, and Version for LifecycleStarted.
 	KindLifecycle
-	// KindTracesOn and KindTracesOff are the flags of an apiserver that is starting.
+	// KindTracesOn is a flag of a starting apiserver that turns traces on.
 	KindTracesOn
+	// KindTracesOff is a verbosity too low for the traces of 1.31 and later.
 	KindTracesOff
 	// KindWebhookFailure sets all of Webhook.
 	KindWebhookFailure

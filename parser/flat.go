@@ -228,7 +228,7 @@ func (p *Parser) cutRecords(final bool) {
 		start = i - lookahead
 	}
 	if start > 0 {
-		p.s.Partial = append(text[:0], text[start:]...)
+		p.s.Partial = text[:copy(text, text[start:])]
 	}
 	p.scanned = i - start
 }

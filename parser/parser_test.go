@@ -65,7 +65,8 @@ const (
 
 func TestEventsDoNotDependOnHowTheBytesAreCut(t *testing.T) {
 	faults := string(testlog.Read(t, testlog.Faults))
-	faults = faults[strings.Index(faults, "I1225 08:49:18"):][:90_000]
+	_, faults, _ = strings.Cut(faults, "\nI1225 08:49:18")
+	faults = "I1225 08:49:18" + faults[:90_000]
 	logs := map[string]string{}
 	for _, form := range testlog.Forms {
 		logs[form.Name] = form.Of(faults)

@@ -92,8 +92,8 @@ func storedResource(fields string) (group, resource string) {
 		}
 		group = fieldValue(rest, "group:")
 	}
-	if dot := strings.IndexByte(resource, '.'); dot >= 0 {
-		return resource[dot+1:], resource[:dot]
+	if name, suffix, qualified := strings.Cut(resource, "."); qualified {
+		return suffix, name
 	}
 	if _, value, ok := cutLastField(rest, "group:"); ok {
 		group = value

@@ -2,6 +2,7 @@ package tailer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -101,11 +102,11 @@ func (t *Tailer) takeChunk(c chunk) error {
 	if p.parser == nil {
 		p.parser = t.newParser(now)
 	}
-	switch c.err {
-	case nil:
+	switch {
+	case c.err == nil:
 		t.write(&p.feed, c.data, now)
 		c.done <- struct{}{}
-	case io.EOF:
+	case errors.Is(c.err, io.EOF):
 		p.parser.Flush()
 		p.ended, t.changed = true, true
 		t.reportStatus(now)

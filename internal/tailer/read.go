@@ -113,7 +113,7 @@ func (t *Tailer) readArchive(ctx context.Context, l *log, g *generation, now fun
 		return ctx.Err()
 	case unreadable:
 		return err
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 	case now().Sub(g.entry.info.ModTime()).Abs() < idleAfter:
 		// It may still be on its way here.
 		return errMoved

@@ -48,12 +48,12 @@ func quote(text string) string {
 // CRI wraps a log as a container runtime does, in pieces of at most size bytes.
 func CRI(size int) func(string) string {
 	return eachLine(func(line, stamp string) string {
-		var out string
+		var out strings.Builder
 		for ; len(line) > size; line = line[size:] {
 			// A line of the other stream lands between the pieces.
-			out += stamp + " stderr P " + line[:size] + "\n" + stamp + " stdout F \n"
+			out.WriteString(stamp + " stderr P " + line[:size] + "\n" + stamp + " stdout F \n")
 		}
-		return out + stamp + " stderr F " + line
+		return out.String() + stamp + " stderr F " + line
 	})
 }
 

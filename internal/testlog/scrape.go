@@ -84,17 +84,17 @@ func Diff[T ~string | ~[]byte](want, got T) string {
 	if string(want) == string(got) {
 		return ""
 	}
-	diff := "the texts differ:\n"
+	var diff strings.Builder
 	for _, side := range []struct{ mark, own, other string }{{"want", string(want), string(got)}, {" got", string(got), string(want)}} {
 		others, shown := strings.Split(side.other, "\n"), 0
 		for line := range strings.SplitSeq(side.own, "\n") {
 			if !slices.Contains(others, line) && shown < 8 {
-				diff += fmt.Sprintf("%s: %.300s\n", side.mark, line)
+				fmt.Fprintf(&diff, "%s: %.300s\n", side.mark, line)
 				shown++
 			}
 		}
 	}
-	return diff
+	return "the texts differ:\n" + diff.String()
 }
 
 // Golden compares got with a file of the checkout. With UPDATE=1 in the environment it writes the file.
