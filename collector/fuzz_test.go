@@ -70,6 +70,9 @@ func FuzzLog(f *testing.F) {
 			f.Add(form.Of(log), uint16(i*53))
 		}
 	}
+	// Years at the edge of what JSON and exemplars can hold.
+	f.Add("9999-12-31T23:59:59-12:00 stderr F I1231 23:59:59.000000 1 a.go:1] a\n\n", uint16(69))
+	f.Add(`I0101 00:00:00.000000 1 a.go:1] Trace[1]: "Get" url:/api/v1/a,user-agent:a,audit-id:a (01-Jan-0000 00:00:00.000) (total time: 1ms):`, uint16(0))
 	f.Fuzz(func(t *testing.T, log string, cut uint16) {
 		opts := parser.Options{Written: testlog.Written}
 		whole, split := &transcript{next: New(Options{MaxSeries: 2})}, &transcript{}

@@ -55,6 +55,9 @@ func newClock(opts Options, anchor *int64) clock {
 	return c
 }
 
+// plausible keeps out the years that neither the state file nor an exemplar could hold.
+func plausible(t time.Time) bool { return t.Year() >= 1970 && t.Year() < 9000 }
+
 // klog reads "Lmmdd hh:mm:ss.uuuuuu", which has neither year nor zone.
 func (c *clock) klog(stamp []byte) (time.Time, bool) {
 	s := (*[stampBytes]byte)(stamp)
@@ -102,7 +105,7 @@ func (c *clock) traceStart(text string) (t time.Time, ofDay time.Duration, ok bo
 	}
 	if key := text[:len(traceMinuteLayout)]; key != string(c.traceMinute.text[:]) {
 		t, err := time.ParseInLocation(traceMinuteLayout, key, c.location)
-		if err != nil {
+		if err != nil || !plausible(t) {
 			return t, 0, false
 		}
 		copy(c.traceMinute.text[:], key)
@@ -116,7 +119,7 @@ func (c *clock) traceStart(text string) (t time.Time, ofDay time.Duration, ok bo
 func oldTraceStart(text string) (time.Time, bool) {
 	words := strings.SplitN(text, " ", 4)
 	t, err := time.Parse("2006-01-02 15:04:05 -0700", strings.Join(words[:min(len(words), 3)], " "))
-	return t.UTC(), err == nil
+	return t.UTC(), err == nil && plausible(t)
 }
 
 // rfc3339 reads an envelope's time. It also takes journalctl's zone, which has no colon.
@@ -126,7 +129,7 @@ func (c *clock) rfc3339(stamp []byte) (time.Time, bool) {
 	}
 	if key := [len(envelopeMinuteLayout)]byte(stamp); key != c.envelopeMinute.text {
 		t, err := time.Parse(envelopeMinuteLayout, string(key[:]))
-		if err != nil {
+		if err != nil || !plausible(t) {
 			return time.Time{}, false
 		}
 		c.envelopeMinute.text, c.envelopeMinute.unix = key, t.Unix()
