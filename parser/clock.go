@@ -79,8 +79,8 @@ func (c *clock) klog(stamp []byte) (time.Time, bool) {
 func (c *clock) withYear(wall time.Time) time.Time {
 	const halfYear, clockSkew = 183 * 24 * time.Hour, 48 * time.Hour
 	latest := c.written.Add(clockSkew)
-	if *c.anchor != 0 {
-		latest = time.Unix(*c.anchor, 0).Add(halfYear)
+	if anchor := time.Unix(*c.anchor, 0); *c.anchor != 0 && plausible(anchor) {
+		latest = anchor.Add(halfYear)
 	}
 	for year := latest.Year() + 1; ; year-- {
 		t := time.Date(year, wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), c.location)
