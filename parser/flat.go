@@ -108,6 +108,9 @@ func countRecords(line []byte) int {
 	records := 0
 	for i := at + 1; i < len(line); i++ {
 		if i > 0 && isBlank(line[i-1]) && startsRecord(line[i:]) {
+			if records == 0 && form == formKlog && ownMarker(line[at:]) == nil && isQuoted(line[at:], i-at) {
+				return 1
+			}
 			records++
 		}
 	}
@@ -149,7 +152,13 @@ func (p *Parser) joinedRecords(line, message []byte, env *envelope) bool {
 		if next < 0 {
 			break
 		}
-		if from += next; hasStamp(message[from-len("I0102 15:04:05"):]) {
+		from += next
+		if at := from - len("I0102 15:04:05"); hasStamp(message[at:]) {
+			if headers == 0 && traceMarker(message) == nil && isQuoted(message, at) {
+				// No log was appended here, however many follow.
+				headers = 1
+				break
+			}
 			headers++
 		}
 	}
@@ -161,6 +170,23 @@ func (p *Parser) joinedRecords(line, message []byte, env *envelope) bool {
 		p.reject(UnparsedJoinedRecords, line, env.position)
 	}
 	return false
+}
+
+// isQuoted reports whether an index lies within a quoted string. That is where
+// a record other than a trace has a client's text, such as a path of any length.
+func isQuoted(text []byte, at int) bool {
+	for from := 0; from <= at; {
+		quote := bytes.IndexByte(text[from:at], '"')
+		if quote < 0 {
+			return false
+		}
+		length := stringEnd(text[from+quote:])
+		if length < 0 {
+			break
+		}
+		from += quote + length
+	}
+	return true
 }
 
 // readFlattened reads one line as a flattened log.

@@ -217,6 +217,16 @@ func TestAHeaderInsideALineIsText(t *testing.T) {
 	}
 }
 
+func TestHeadersThatAClientPutsInAQuotedPathAreText(t *testing.T) {
+	forged := "E" + info[1:] + `"Post-timeout activity" path="/a\" ` + strings.Repeat(info+"forged ", 100) + `" result=null` + "\n"
+	// At the start of a file the line could decide its layout. Later it could pass for an appended log.
+	for _, before := range []int{0, 2, 3000} {
+		if e := parse(strings.Repeat(info+"a\n", before) + forged + info + "b\n"); len(e.records) != before+2 {
+			t.Errorf("after %d lines: %d records, want %d", before, len(e.records), before+2)
+		}
+	}
+}
+
 func TestTimes(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	testlog.Must(t, err)
