@@ -243,6 +243,18 @@ func TestStandardInput(t *testing.T) {
 	}
 }
 
+func TestAStopTakesAPipesUnfinishedLine(t *testing.T) {
+	r := newRig(t)
+	reader, writer := io.Pipe()
+	defer writer.Close()
+	// Half a CRI line waits however long the silence, and enough comes before it to settle the layout.
+	text := strings.TrimSpace(testlog.CRI(1000)(r.records(3000)))
+	go func() { _, _ = io.WriteString(writer, text) }()
+	r.opts.Patterns, r.opts.Stdin = []string{"-"}, reader
+	r.must(r.run(func() bool { return r.metric("source_read_bytes_total") == float64(len(text)) }))
+	r.wantAll()
+}
+
 func TestAPipeThatFailsEndsTheRun(t *testing.T) {
 	r := newRig(t)
 	r.opts.Patterns, r.opts.Stdin = []string{"-"}, io.MultiReader(strings.NewReader(r.records(3)), iotest.ErrReader(syscall.EIO))

@@ -244,7 +244,7 @@ func (t *Tailer) close() {
 	}
 	for _, p := range t.pipes {
 		// A pipe has no position to come back to.
-		if p.waiting() {
+		if p.parser != nil {
 			p.parser.Flush()
 			t.changed = true
 		}
