@@ -60,11 +60,16 @@ func (p *Parser) keep(text []byte) {
 		p.s.Partial = append(p.s.Partial, text...)
 		return
 	}
+	p.drop(len(p.s.Partial) + len(text))
+	p.s.Partial = p.s.Partial[:0]
+}
+
+// drop accounts for bytes of a line that is too long, and reports the line once.
+func (p *Parser) drop(size int) {
 	if p.s.Dropped == 0 {
 		p.reject(UnparsedLineTooLong, nil, p.s.Next)
 	}
-	p.s.Dropped += int64(len(p.s.Partial) + len(text))
-	p.s.Partial = p.s.Partial[:0]
+	p.s.Dropped += int64(size)
 }
 
 // endPartial takes the unfinished line as finished.

@@ -8,6 +8,7 @@
 // Bytes pass through one stage per file of this package:
 //
 //	encoding.go        byte-order marks and UTF-16
+//	layout.go          whether the log is in lines
 //	lines.go, flat.go  lines, or the records of a log that has lost its newlines
 //	envelope.go        prefixes, with cri.go for the container runtime's
 //	klog.go, json.go   the record's header

@@ -133,7 +133,9 @@ func (e *Exporter) Run(ctx context.Context) error {
 		err := e.tailer.Run(ctx)
 		if e.saver != nil {
 			// A hold that may still be running is worth a write of its own.
-			e.saver.due(e.live && e.opts.NewSeriesHold > 0 && e.lastChange.After(e.holdCutoff()))
+			if e.opts.NewSeriesHold > 0 && e.lastChange.After(e.holdCutoff()) {
+				e.saver.dirty = true
+			}
 			e.saver.stop(e.finalSnapshot)
 		}
 		done <- err
