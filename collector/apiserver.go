@@ -44,6 +44,7 @@ func (m *apiserver) declare(t *series.Table) {
 		Name: "traces_confirmed", Type: series.Gauge,
 		Help: "1 if the running apiserver is known to write traces, 0 if that is unknown. From 1.31 they need -v=2 or --vmodule=trace=2.",
 		Notes: "It is 1 after a trace, a version below 1.31, or a flag line that shows enough verbosity. " +
+			"In a log that mixes apiservers it is 1 only if that holds for each. " +
 			"`--vmodule` alone leaves no mark, so never page on 0; but at 0, no slow requests is no proof of health.",
 		Answers: "Apiservers whose silence may mean nothing",
 		Query:   `apiserverlog_traces_confirmed == 0`,
@@ -56,7 +57,7 @@ func (m *apiserver) record(r *parser.Record) {
 	}
 }
 
-func (m *apiserver) show(known *analysis.Apiserver) {
+func (m *apiserver) show(known analysis.Apiserver) {
 	m.confirmed.SetBool(known.TracesConfirmed)
 	if known.Version != "" {
 		m.info.Reset()

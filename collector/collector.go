@@ -30,6 +30,7 @@ type Options struct {
 type Collector struct {
 	table    *series.Table
 	analyzer analysis.Analyzer
+	pods     analysis.Pods
 
 	requests  requests
 	storage   storage
@@ -52,15 +53,19 @@ func New(opts Options) *Collector {
 	c.apiserver.declare(c.table)
 	c.input.declare(c.table)
 	c.table.BeforeCollect = func() {
-		c.apiserver.show(&c.analyzer.Apiserver)
+		c.apiserver.show(c.pods.Overall(c.analyzer.Apiserver))
 		c.input.show()
 	}
 	return c
 }
 
-// Record implements parser.Handler.
+// Record implements parser.Handler. Where records name several pods, the totals
+// are the sum of what each apiserver's log would give by itself.
 func (c *Collector) Record(r *parser.Record) {
 	c.table.Lock()
+	if r.Pod != "" && r.Pod != c.pods.Current {
+		c.pods.TurnTo(r.Pod, &c.analyzer)
+	}
 	// Most records are only counted.
 	if c.input.record(r); r.Kind > parser.KindRoutine || r.MissingNamespace != "" {
 		c.interpret(r)
@@ -92,15 +97,17 @@ func (c *Collector) Unparsed(u *parser.Unparsed) {
 func (c *Collector) NextLog() {
 	c.table.Lock()
 	defer c.table.Unlock()
+	c.analyzer.Apiserver, c.pods = c.pods.Overall(c.analyzer.Apiserver), analysis.Pods{}
 	c.analyzer.NextLog()
 }
 
 // Apiserver returns the version of the latest start, if one was seen, and
-// whether that apiserver is known to write traces.
+// whether the log's apiserver, or each of several, is known to write traces.
 func (c *Collector) Apiserver() (version string, tracesConfirmed bool) {
 	c.table.Lock()
 	defer c.table.Unlock()
-	return c.analyzer.Apiserver.Version, c.analyzer.Apiserver.TracesConfirmed
+	known := c.pods.Overall(c.analyzer.Apiserver)
+	return known.Version, known.TracesConfirmed
 }
 
 // Describe implements prometheus.Collector.
@@ -136,13 +143,14 @@ type saved struct {
 	Series      []series.Saved     `json:"series"`
 	Analysis    *analysis.Analyzer `json:"analysis"`
 	LastMessage time.Time          `json:"last_message,omitzero"`
+	Pods        analysis.Pods      `json:"pods,omitzero"`
 }
 
 // MarshalJSON saves the totals and what is known of the apiserver.
 func (c *Collector) MarshalJSON() ([]byte, error) {
 	c.table.Lock()
 	defer c.table.Unlock()
-	return json.Marshal(saved{c.table.Save(), &c.analyzer, c.input.last})
+	return json.Marshal(saved{c.table.Save(), &c.analyzer, c.input.last, c.pods})
 }
 
 // UnmarshalJSON puts a new Collector where the one that was saved had stopped.
@@ -158,6 +166,6 @@ func (c *Collector) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("restoring the totals: %w", err)
 	}
-	c.input.last = s.LastMessage
+	c.input.last, c.pods = s.LastMessage, s.Pods
 	return nil
 }

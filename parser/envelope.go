@@ -97,6 +97,9 @@ func (p *Parser) anyContent(text []byte, env *envelope) {
 	if env.prefix = at; at > 0 && env.stamp == nil {
 		env.stamp = findRFC3339(text[:at])
 	}
+	if form == formKlog || form == formCRI {
+		p.notePod(text[:at])
+	}
 	switch form {
 	case formKlog:
 		p.klogLine(text[at:], env)

@@ -17,6 +17,9 @@ type Record struct {
 	Time     time.Time
 	Level    Level
 	Position Position
+	// Pod is the apiserver's pod, as last named by a prefix, a section's title
+	// or an export. Most logs name none; those that mix several apiservers do.
+	Pod string
 	// Source is the file:line that wrote the record.
 	Source []byte
 	// Text is the message. Clients write parts of it: treat it as untrusted.

@@ -12,6 +12,7 @@ type jsonObject struct {
 	level, logger, attempt, error jsonValue // etcd client
 	log, stream, time             jsonValue // Docker; exports have other names for the first and last
 	category, nested, apiVersion  jsonValue
+	pod                           jsonValue
 
 	// foreignKey is set by a member that Docker does not write.
 	foreignKey bool
@@ -71,6 +72,8 @@ func (o *jsonObject) member(key []byte) *jsonValue {
 		return &o.time
 	case "category", "Category":
 		return &o.category
+	case "pod", "PodName", "pod_s", "logStreamName", "@logStream":
+		return &o.pod
 	case "properties", "jsonPayload":
 		return &o.nested
 	case "apiVersion":
@@ -87,6 +90,9 @@ func (p *Parser) jsonLine(line []byte, at int, env *envelope) {
 	whole := o.scan(line[at:])
 	if whole && !o.isRecord() && hasPrefix(o.nested, "{") {
 		whole = o.scan(o.nested)
+	}
+	if at > 0 && whole && (o.isRecord() || o.log.isString()) {
+		p.notePod(line[:at])
 	}
 	switch {
 	case whole && o.isRecord() && o.ts.isString():
@@ -116,6 +122,7 @@ func (p *Parser) unwrapJSON(o *jsonObject, env *envelope) {
 	if o.time.isString() {
 		env.stamp = o.time.inner()
 	}
+	p.notePod(o.pod)
 	stdout := string(o.stream) == `"stdout"`
 	// Docker keeps the newline, so a piece without one is partial. Exports drop it.
 	docker := o.stream != nil && !o.foreignKey
@@ -132,7 +139,7 @@ func (p *Parser) klogJSONRecord(o *jsonObject, line []byte, env *envelope) {
 		p.reject(UnparsedBadJSON, line, env.position)
 		return
 	}
-	h := header{Time: t, Zoned: true, Position: env.position}
+	h := header{Time: t, Zoned: true, Position: env.position, Pod: p.s.Pod}
 	if o.v == nil {
 		h.Level = Error
 	}
@@ -194,7 +201,7 @@ func (p *Parser) etcdClientRecord(o *jsonObject, line []byte, env *envelope) {
 		p.closeStale(p.message)
 	}
 	r := &p.record
-	*r = Record{Time: t, Position: env.position, Source: o.caller.inner(), Text: p.message}
+	*r = Record{Time: t, Position: env.position, Pod: p.s.Pod, Source: o.caller.inner(), Text: p.message}
 	switch string(o.level.inner()) {
 	case "warn":
 		r.Level = Warning

@@ -12,6 +12,7 @@ type header struct {
 	Time     time.Time `json:"time"`
 	Level    Level     `json:"level"`
 	Position Position  `json:"position"`
+	Pod      string    `json:"pod,omitempty"`
 	// Zoned is set when Time came with a date and a zone.
 	Zoned bool `json:"zoned,omitempty"`
 	// Cut is set once the record has been reported as too long.
@@ -64,7 +65,7 @@ func levelOf(letter byte) Level {
 // klogLine parses the first line of a text record.
 func (p *Parser) klogLine(line []byte, env *envelope) {
 	source, message, ok := splitKlog(line)
-	h := header{Level: levelOf(line[0]), Position: env.position}
+	h := header{Level: levelOf(line[0]), Position: env.position, Pod: p.s.Pod}
 	if ok && len(env.stamp) > 0 {
 		h.Time, h.Zoned = p.clock.rfc3339(env.stamp)
 	}

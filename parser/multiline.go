@@ -243,7 +243,7 @@ func (p *Parser) crash(line []byte, env *envelope) {
 		return
 	}
 	// The apiserver often logs a panic before it lets it end the process.
-	p.record = Record{Time: t, Level: Fatal, Position: env.position, Text: line, Kind: KindErrorEcho, Error: ErrorPanic}
+	p.record = Record{Time: t, Level: Fatal, Position: env.position, Pod: p.s.Pod, Text: line, Kind: KindErrorEcho, Error: ErrorPanic}
 	p.s.Owner = ownerDone
 	p.handler.Record(&p.record)
 }
@@ -262,7 +262,7 @@ func isBinary(line []byte) bool {
 func (p *Parser) emit(h *header, source, text []byte, marker int) {
 	r := &p.record
 	*r = Record{}
-	r.Time, r.Level, r.Position, r.Source, r.Text = h.Time, h.Level, h.Position, source, text
+	r.Time, r.Level, r.Position, r.Pod, r.Source, r.Text = h.Time, h.Level, h.Position, h.Pod, source, text
 	p.s.Owner = ownerNone
 	if marker > 0 {
 		p.readTrace(r, marker, h)

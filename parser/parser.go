@@ -7,14 +7,15 @@
 //
 // Bytes pass through one stage per file of this package:
 //
-//	encoding.go        byte-order marks and UTF-16
-//	layout.go          whether the log is in lines
-//	lines.go, flat.go  lines, or the records of a log that has lost its newlines
-//	envelope.go        prefixes, with cri.go for the container runtime's
-//	klog.go, json.go   the record's header
-//	multiline.go       records that take several lines
-//	trace.go           traces
-//	message.go         every other record
+//	encoding.go           byte-order marks and UTF-16
+//	layout.go             whether the log is in lines
+//	lines.go, flat.go     lines, or the records of a log that has lost its newlines
+//	envelope.go           prefixes, with cri.go for the container runtime's
+//	programs.go, pods.go  whose line it is
+//	klog.go, json.go      the record's header
+//	multiline.go          records that take several lines
+//	trace.go              traces
+//	message.go            every other record
 package parser
 
 import (
@@ -99,6 +100,8 @@ type state struct {
 	Stderr pieces `json:"stderr,omitzero"`
 	// Foreign is set inside another program's section of a dump.
 	Foreign bool `json:"foreign,omitempty"`
+	// Pod is the latest that the log has named.
+	Pod string `json:"pod,omitempty"`
 
 	Open []openRecord `json:"open,omitempty"`
 	// Owner says what a line without a header belongs to.

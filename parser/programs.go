@@ -11,16 +11,19 @@ func (p *Parser) section(line []byte) bool {
 	if !hasPrefix(line, "==") {
 		return false
 	}
+	const sectionEnd = "==== END logs for container "
 	var foreign bool
 	if container, ok := cutPrefix(line, "==== START logs for container "); ok {
 		foreign = !isApiserver(firstWord(container))
 	} else if title, ok := cutPrefix(line, "==> "); ok && hasSuffix(title, " <==") {
 		foreign = titleIsForeign(firstWord(title))
-	} else if !hasPrefix(line, "==== END logs for container ") {
+	} else if !hasPrefix(line, sectionEnd) {
 		return false
 	}
 	p.closeAll()
-	p.s.Foreign, p.s.Owner = foreign, ownerNone
+	if p.s.Foreign, p.s.Owner = foreign, ownerNone; !foreign && !hasPrefix(line, sectionEnd) {
+		p.notePod(line)
+	}
 	return true
 }
 

@@ -7,8 +7,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/backfill"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 func backfillCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
@@ -28,13 +26,13 @@ func backfillCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		if err != nil {
 			return err
 		}
-		erase, names := env.showProgress(reader, logs, 1), apiserverNames(logs)
+		erase := env.showProgress(reader, logs, 1)
 		warn := reader.Skipped
 		reader.Skipped = func(err error) {
 			erase()
 			warn(err)
 		}
-		summaries, err := reader.ReadAll(logs, func(log *savedlog.Log) parser.Handler { return history.Begin(names[log.Name]) })
+		summaries, err := reader.ReadAll(logs, history.Begin)
 		if erase(); err != nil {
 			return err
 		}

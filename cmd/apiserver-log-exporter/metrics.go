@@ -28,10 +28,13 @@ func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		}
 		c := collector.New(collector.Options{MaxSeries: *maxSeries})
 		warned := false
-		summaries, err := reader.ReadAll(logs, func(*savedlog.Log) parser.Handler {
-			// One apiserver's traces must not hide that the one before had none.
-			warned = warned || exporter.WarnIfUntraced(c, env.logger)
-			c.NextLog()
+		var current *savedlog.Log
+		summaries, err := reader.ReadAll(logs, func(log *savedlog.Log, _ string) parser.Handler {
+			if log != current {
+				// One apiserver's traces must not hide that the one before had none.
+				current, warned = log, warned || exporter.WarnIfUntraced(c, env.logger)
+				c.NextLog()
+			}
 			return c
 		})
 		if err != nil {

@@ -7,9 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 	"golang.org/x/term"
@@ -101,8 +99,7 @@ func (f reportFlags) read(env *environment, reader *savedlog.Reader, logs []save
 	}
 	builder := report.NewBuilder(report.Options{Window: window, Top: *f.top, Location: env.location, Timeline: *f.format == "html"})
 	reader.Skipped = builder.SkipFile
-	names := apiserverNames(logs)
-	summaries, err := reader.ReadAll(logs, func(log *savedlog.Log) parser.Handler { return builder.Begin(log, names[log.Name]) })
+	summaries, err := reader.ReadAll(logs, builder.Begin)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +137,7 @@ func findSpan(reader *savedlog.Reader, logs []savedlog.Log, span *report.Span) (
 			first.Stdin, reader.Stdin = io.TeeReader(reader.Stdin, saved), saved
 		}
 	}
-	if _, err = first.ReadAll(logs, func(*savedlog.Log) parser.Handler { return span }); err == nil && saved != nil {
+	if _, err = first.ReadAll(logs, func(*savedlog.Log, string) parser.Handler { return span }); err == nil && saved != nil {
 		_, err = saved.Seek(0, io.SeekStart)
 	}
 	return cleanUp, err
@@ -188,26 +185,4 @@ func (env *environment) showProgress(reader *savedlog.Reader, logs []savedlog.Lo
 func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// apiserverNames gives each log's Name a short form, unless two would then be the same.
-func apiserverNames(logs []savedlog.Log) map[string]string {
-	names, uses := map[string]string{}, map[string]int{}
-	for _, log := range logs {
-		short := filepath.Base(log.Name)
-		if _, pod, ok := strings.Cut(filepath.Base(filepath.Dir(log.Name)), "_kube-apiserver-"); ok {
-			// The kubelet names a static pod after its node.
-			short = pod
-		} else if log.Name == savedlog.Stdin {
-			short = "stdin"
-		}
-		names[log.Name] = short
-		uses[short]++
-	}
-	for long, short := range names {
-		if uses[short] > 1 {
-			names[long] = long
-		}
-	}
-	return names
 }

@@ -26,8 +26,9 @@ func (env *environment) savedLogReader() *savedlog.Reader {
 func (env *environment) warnOfSkips(summaries []savedlog.Summary) {
 	for _, s := range summaries {
 		for _, skip := range s.Skips {
-			env.logger.Warn("Some lines were skipped or cut", zap.String("reason", string(skip.Reason)), zap.Int64("count", skip.Count),
-				zap.String("file", s.Log.Files[skip.First.File].DisplayName()), zap.Int64("first_line", skip.First.Line))
+			first := skip.First.Position
+			env.logger.Warn("Some lines were skipped or cut", zap.String("reason", string(skip.First.Reason)), zap.Int64("count", skip.Count),
+				zap.String("file", s.Log.Files[first.File].DisplayName()), zap.Int64("first_line", first.Line))
 		}
 	}
 }

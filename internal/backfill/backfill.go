@@ -11,6 +11,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -35,7 +36,9 @@ type History struct {
 	maxSeries  int
 	maxSamples float64
 
-	current  *sampler
+	// open are the apiservers of the log that is being read.
+	log      *savedlog.Log
+	open     []*sampler
 	finished []Apiserver
 	// samples counts those of the finished apiservers.
 	samples  float64
@@ -44,7 +47,7 @@ type History struct {
 	err      error
 }
 
-// Apiserver tells what became of one log.
+// Apiserver tells what became of one apiserver's records.
 type Apiserver struct {
 	Instance string
 	// From and To are the times of the first and last sample.
@@ -72,18 +75,24 @@ func New(opts Options) (*History, error) {
 // Close removes the temporary file.
 func (h *History) Close() { h.changes.close() }
 
-// Begin ends the previous log, and returns the handler for the next. Its instance label is the default one.
-func (h *History) Begin(instance string) parser.Handler {
-	h.endLog()
-	h.current = newSampler(h, withDefaults(h.labels, instance))
-	return h.current
+// Begin is a savedlog.Begin. The apiserver's name is its default instance label.
+func (h *History) Begin(log *savedlog.Log, name string) parser.Handler {
+	if log != h.log {
+		h.endLog()
+	}
+	s := newSampler(h, withDefaults(h.labels, name))
+	h.log, h.open = log, append(h.open, s)
+	return s
 }
 
 func (h *History) endLog() {
-	s := h.current
-	if h.current = nil; s == nil || !s.begun {
-		return
+	for _, s := range h.open {
+		h.finish(s)
 	}
+	h.open = nil
+}
+
+func (h *History) finish(s *sampler) {
 	about := s.end()
 	for _, other := range h.finished {
 		if other.Instance == about.Instance {

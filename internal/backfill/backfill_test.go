@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
@@ -31,7 +32,7 @@ func newHistory(t *testing.T, step time.Duration, labels ...string) *History {
 
 func run(h *History, logs ...string) (string, error) {
 	for i, log := range logs {
-		feed(h.Begin(string(rune('a'+i))), log)
+		feed(h.Begin(new(savedlog.Log), string(rune('a'+i))), log)
 	}
 	var out strings.Builder
 	_, err := h.Finish()

@@ -129,7 +129,11 @@ func (s *sampler) end() Apiserver {
 
 // scrape stops once there are too many samples. Reading goes on, to tell what step would do.
 func (s *sampler) scrape() {
-	if s.h.err == nil && s.h.samples+s.samples() <= s.h.maxSamples {
+	samples := s.h.samples
+	for _, open := range s.h.open {
+		samples += open.samples()
+	}
+	if s.h.err == nil && samples <= s.h.maxSamples {
 		s.gather()
 	}
 }

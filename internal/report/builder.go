@@ -23,9 +23,10 @@ type Options struct {
 
 // Builder makes one Report from the logs of some apiservers, read one after the other.
 type Builder struct {
-	opts    Options
-	sources []*source
-	totals  Totals
+	opts Options
+	// open are the sources of the log that is being read.
+	sources, open []*source
+	totals        Totals
 
 	requests requests
 	stalls   longest[Stall]
@@ -50,11 +51,13 @@ func NewBuilder(opts Options) *Builder {
 	return b
 }
 
-// Begin ends the previous log, and returns the handler for the next. The name stands for its apiserver.
+// Begin is a savedlog.Begin.
 func (b *Builder) Begin(log *savedlog.Log, name string) parser.Handler {
-	b.endSource()
+	if len(b.open) > 0 && b.open[0].log != log {
+		b.endLog()
+	}
 	s := newSource(b, log, name)
-	b.sources = append(b.sources, s)
+	b.sources, b.open = append(b.sources, s), append(b.open, s)
 	return s
 }
 
@@ -66,24 +69,25 @@ func (b *Builder) SkipFile(why error) {
 	}
 }
 
-func (b *Builder) endSource() {
-	if n := len(b.sources); n > 0 {
-		b.sources[n-1].end()
+func (b *Builder) endLog() {
+	for _, s := range b.open {
+		s.about.shared = len(b.open) > 1
+		s.end()
 	}
+	b.open = nil
 }
 
-// Finish returns the report on the logs that have a summary. The Builder is of no use afterwards.
+// Finish returns the report, given the summary of each log. The Builder is of no use afterwards.
 func (b *Builder) Finish(summaries []savedlog.Summary) *Report {
-	b.endSource()
+	b.endLog()
 	r := &Report{
 		SchemaVersion: SchemaVersion, Totals: b.totals, Stalls: b.stalls.sorted(),
 		Since: b.local(b.opts.Window.Since), Until: b.local(b.opts.Window.Until),
 		SkippedFiles: append([]string{}, b.skippedFiles...), Cuts: []string{},
 		top: b.opts.Top, marks: b.marks,
 	}
-	for _, summary := range summaries {
-		s := b.sources[slices.IndexFunc(b.sources, func(s *source) bool { return s.log == summary.Log })]
-		s.about.Bytes = summary.Bytes
+	for _, s := range b.sources {
+		s.about.Bytes = summaries[slices.IndexFunc(summaries, func(of savedlog.Summary) bool { return of.Log == s.log })].Bytes
 		r.Apiservers = append(r.Apiservers, s.about)
 	}
 	r.words = newWording(r.Apiservers)

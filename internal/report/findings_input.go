@@ -151,7 +151,7 @@ func (j judge) parallelStarts() {
 			Kind: "parallel_starts", Severity: Info, topic: "a log that seems to mix several apiservers",
 			Summary: fmt.Sprintf("The log has %s (%s) while the apiserver above in the log still ran. "+
 				"That is no restart: the log holds several apiservers, or parts that are repeated or out of order.", count(o.Count, "start"), j.during(o)),
-			Next: "Give each apiserver's log as a file of its own, to tell their restarts and stalls apart.",
+			Next: "To tell their restarts and stalls apart, save the logs with kubectl logs --prefix, or each in a file of its own.",
 		}, o.First, o.Last)
 	}
 }

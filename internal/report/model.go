@@ -120,6 +120,9 @@ type Apiserver struct {
 	ParallelStarts  int64  `json:"parallel_starts"`
 	TimeJumps       int64  `json:"time_jumps"`
 	Skipped         []Skip `json:"skipped"`
+
+	// shared is set if its files hold other apiservers too.
+	shared bool
 }
 
 // Skip is the lines that were skipped or cut for one reason.

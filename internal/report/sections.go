@@ -211,11 +211,15 @@ func (r *Report) factsOf(a Apiserver) []fact {
 	if unread := a.unread(); unread > 0 {
 		understood = percent(float64(a.Records), float64(a.Records+unread)) + " understood"
 	}
+	read := size(a.Bytes)
+	if a.shared {
+		read += " that it shares"
+	}
 	facts := []fact{
 		{logLabel, list(a.Files, 3)},
 		{"Apiserver", strings.Join(about, ", ")},
 		{"Time", fmt.Sprintf("%s (%s)", timeSpan(a.First.Time, a.Last.Time), secondsOf(a.Last.Sub(a.First.Time)))},
-		{"Read", fmt.Sprintf("%s in %s, %s", count(a.Records, "record"), size(a.Bytes), understood)},
+		{"Read", fmt.Sprintf("%s in %s, %s", count(a.Records, "record"), read, understood)},
 	}
 	if len(r.Apiservers) > 1 {
 		facts[1].Text = a.Name + ": " + facts[1].Text

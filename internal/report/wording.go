@@ -26,8 +26,10 @@ func newWording(apiservers []Apiserver) wording {
 			w.last = a.Last.Time
 		}
 		for _, file := range a.Files {
-			w.files[file] = filepath.Base(file)
-			bases[filepath.Base(file)]++
+			if _, known := w.files[file]; !known {
+				w.files[file] = filepath.Base(file)
+				bases[filepath.Base(file)]++
+			}
 		}
 	}
 	for file, base := range w.files {

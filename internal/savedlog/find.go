@@ -19,7 +19,7 @@ import (
 // Stdin is the argument that stands for standard input.
 const Stdin = "-"
 
-// Log is the files of one apiserver, oldest first.
+// Log is the files of one apiserver, oldest first, or a file that mixes several.
 type Log struct {
 	// Name is the live file's path, or for the kubelet's layout the pod's.
 	Name  string

@@ -101,7 +101,7 @@ func TestTheEtcdClientTellsTheYear(t *testing.T) {
 		logs, err := r.Find([]string{"."})
 		testlog.Must(t, err)
 		var got years
-		_, err = r.ReadAll(logs, func(*Log) parser.Handler { return &got })
+		_, err = r.ReadAll(logs, func(*Log, string) parser.Handler { return &got })
 		testlog.Must(t, err)
 		if fmt.Sprint(got) != "[2023 2023 2023]" {
 			t.Errorf("%d files: the years are %v, want 2023 throughout", len(files), got)

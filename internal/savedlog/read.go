@@ -24,15 +24,16 @@ type Reader struct {
 	Skipped func(error)
 }
 
-// ReadAll hands each log's records to the handler that begin returns for it. It
+// ReadAll hands each apiserver's records to the handler that begin returns for it. It
 // fails if a log that the user named, or every log, has no record.
-func (r *Reader) ReadAll(logs []Log, begin func(*Log) parser.Handler) ([]Summary, error) {
+func (r *Reader) ReadAll(logs []Log, begin Begin) ([]Summary, error) {
 	var summaries []Summary
 	var skipped []error
+	names := namesOf(logs)
 	for i := range logs {
 		log := &logs[i]
-		s := Summary{Log: log, next: begin(log)}
-		err := r.read(&s)
+		s := Summary{Log: log}
+		err := r.read(&router{Summary: &s, begin: begin, names: names})
 		if err == nil && s.Records == 0 {
 			err = fmt.Errorf("%s: %w: %s", log.displayName(), errNoLog, s.whyNoRecord())
 			if s.mayHideRecords() {
@@ -81,7 +82,7 @@ func (f *File) DisplayName() string {
 	return f.Path
 }
 
-func (r *Reader) read(s *Summary) error {
+func (r *Reader) read(s *router) error {
 	var p *parser.Parser
 	files := s.Log.Files
 	for i := range files {
@@ -97,12 +98,14 @@ func (r *Reader) read(s *Summary) error {
 			return fmt.Errorf("%s: %w", files[i].DisplayName(), err)
 		}
 	}
-	p.Flush()
+	if p.Flush(); s.err != nil {
+		return fmt.Errorf("%s: %w", s.Log.displayName(), s.err)
+	}
 	return nil
 }
 
 // readFile makes the parser at a log's first file, where the year is to be found.
-func (r *Reader) readFile(file *File, p *parser.Parser, s *Summary) (*parser.Parser, error) {
+func (r *Reader) readFile(file *File, p *parser.Parser, s *router) (*parser.Parser, error) {
 	raw, written := r.Stdin, time.Now()
 	if file.Path != Stdin {
 		f, err := os.Open(file.Path)
@@ -134,9 +137,16 @@ func (r *Reader) readFile(file *File, p *parser.Parser, s *Summary) (*parser.Par
 		n, _ := p.Write(read)
 		s.Bytes += int64(n)
 	}
-	// Hiding WriteTo makes CopyBuffer use our block size.
-	n, err := io.CopyBuffer(p, struct{ io.Reader }{text}, make([]byte, logfile.BlockBytes))
-	s.Bytes += n
+	block := make([]byte, logfile.BlockBytes)
+	for s.err == nil && err == nil {
+		var n int
+		n, err = text.Read(block)
+		_, _ = p.Write(block[:n])
+		s.Bytes += int64(n)
+	}
+	if errors.Is(err, io.EOF) {
+		return p, nil
+	}
 	return p, explainRead(err)
 }
 

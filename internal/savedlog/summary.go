@@ -14,35 +14,25 @@ type Summary struct {
 	Records int64
 	// Skips are in the order in which each reason first came up.
 	Skips []Skip
-
-	next parser.Handler
 }
 
 // Skip is the lines that were skipped or cut for one reason.
 type Skip struct {
-	Reason parser.UnparsedReason
-	Count  int64
-	First  parser.Position
+	First parser.Unparsed
+	Count int64
 }
 
-// Record implements parser.Handler.
-func (s *Summary) Record(r *parser.Record) {
-	s.Records++
-	s.next.Record(r)
-}
-
-// Unparsed implements parser.Handler.
-func (s *Summary) Unparsed(u *parser.Unparsed) {
+func (s *Summary) count(u *parser.Unparsed) {
 	i := s.skip(u.Reason)
 	if i < 0 {
-		i, s.Skips = len(s.Skips), append(s.Skips, Skip{Reason: u.Reason, First: u.Position})
+		i, s.Skips = len(s.Skips), append(s.Skips, Skip{First: *u})
+		s.Skips[i].First.Excerpt = slices.Clone(u.Excerpt)
 	}
 	s.Skips[i].Count++
-	s.next.Unparsed(u)
 }
 
 func (s *Summary) skip(reason parser.UnparsedReason) int {
-	return slices.IndexFunc(s.Skips, func(skip Skip) bool { return skip.Reason == reason })
+	return slices.IndexFunc(s.Skips, func(skip Skip) bool { return skip.First.Reason == reason })
 }
 
 func (s *Summary) mayHideRecords() bool {

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
+)
+
+// controlPlane is three apiservers. Two saw the same pauses of etcd, and the third writes no traces.
+func controlPlane(t *testing.T) (nodes, logs []string) {
+	stalls := string(testlog.Read(t, testlog.Stalls)) + "\n"
+	twin := strings.Replace(strings.ReplaceAll(stalls, "Trace[", "Trace[9"), "v1.28.13", "v1.28.14", 1)
+	untraced := "I0408 22:59:00.000000       1 server.go:1] Version: v1.34.3\n" +
+		"I0408 22:59:02.000000       1 secure_serving.go:1] Serving securely on [::]:6443\n"
+	return []string{"n1", "n2", "node-3.example"}, []string{stalls, twin, untraced}
+}
+
+// byTurns takes a line from each log in turn, as a tool that follows them all may do.
+func byTurns(wrap func(pod, line string) string) func(nodes, logs []string) string {
+	return func(nodes, logs []string) string {
+		var mixed strings.Builder
+		for logs = slices.Clone(logs); slices.Max(logs) != ""; {
+			for i, log := range logs {
+				if line, rest, ok := strings.Cut(log, "\n"); ok {
+					mixed.WriteString(wrap("kube-apiserver-"+nodes[i], line) + "\n")
+					logs[i] = rest
+				}
+			}
+		}
+		return mixed.String()
+	}
+}
+
+func inSections(title, end string) func(nodes, logs []string) string {
+	return func(nodes, logs []string) (mixed string) {
+		for i, log := range logs {
+			mixed += strings.ReplaceAll(title+log+end, "NODE", nodes[i])
+		}
+		return mixed
+	}
+}
+
+func quoted(line string) string {
+	text, _ := json.Marshal(line)
+	return string(text)
+}
+
+var mixtures = map[string]func(nodes, logs []string) string{
+	"kubectl --prefix": byTurns(func(pod, line string) string { return "[pod/" + pod + "/kube-apiserver] " + line }),
+	"stern in colour":  byTurns(func(pod, line string) string { return "\x1b[32m" + pod + "\x1b[0m kube-apiserver " + line }),
+	"AKS": byTurns(func(pod, line string) string {
+		return `{"category":"kube-apiserver","properties":{"log":` + quoted(line) + `,"pod":"` + pod + `"}}`
+	}),
+	"CloudWatch": byTurns(func(pod, line string) string {
+		return `{"logStreamName":"` + pod + `","message":` + quoted(line) + `}`
+	}),
+	"cluster-info dump": inSections("==== START logs for container kube-apiserver of pod kube-system/kube-apiserver-NODE ====\n",
+		"==== END logs for container kube-apiserver of pod kube-system/kube-apiserver-NODE ====\n"),
+	"tail": inSections("==> /var/log/pods/kube-system_kube-apiserver-NODE_1a/kube-apiserver/0.log <==\n", "\n"),
+}
+
+func TestApiserversInOneFileCountAsInFilesOfTheirOwn(t *testing.T) {
+	nodes, logs := controlPlane(t)
+	var files []string
+	for i, log := range logs {
+		files = append(files, reportFile(t, filepath.Join(t.TempDir(), nodes[i]), []byte(log)))
+	}
+	apart := reportJSON(t, nil, files...)
+	metrics := metricsOf(t, "", files...).Totals("last_message")
+	sorted := func(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }
+	history := sorted(reportOutput(t, nil, append([]string{"backfill"}, files...)...))
+
+	for name, mix := range mixtures {
+		t.Run(name, func(t *testing.T) {
+			mixed := reportFile(t, filepath.Join(t.TempDir(), "mixed.log"), []byte(mix(nodes, logs)))
+			r := reportJSON(t, nil, mixed)
+			if r.Totals.Stalls != 2*8 || r.Totals.Records != apart.Totals.Records || r.Verdict != apart.Verdict {
+				t.Errorf("got %+v, %v; want %+v, %v", r.Totals, r.Verdict, apart.Totals, apart.Verdict)
+			}
+			if diff := testlog.Diff(describe(apart.Apiservers), describe(r.Apiservers)); diff != "" {
+				t.Error(diff)
+			}
+			if diff := testlog.Diff(metrics, metricsOf(t, "", mixed).Totals("last_message")); diff != "" {
+				t.Error(diff)
+			}
+			if diff := testlog.Diff(history, sorted(reportOutput(t, nil, "backfill", mixed))); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func describe(apiservers []report.Apiserver) (text string) {
+	for _, a := range apiservers {
+		text += fmt.Sprintln(a.Name, a.Version, a.Records, a.Starts, a.Restarts, a.ParallelStarts, a.TimeJumps, a.TracesConfirmed)
+	}
+	return text
+}
+
+func TestWhoIsNamedInAMixedLog(t *testing.T) {
+	const record = "I0408 22:59:00.000000       1 a.go:1] All is well\n"
+	of := func(node string) string { return "[pod/kube-apiserver-" + node + "/kube-apiserver] " + record }
+	for _, c := range []struct {
+		name  string
+		files []string
+		want  string
+	}{
+		{"a paste that starts after the first prefix", []string{record + of("n1") + of("n2") + of("n1")}, "a:3 n2:1"},
+		{"a line without a prefix goes with the last", []string{of("n1") + of("n2") + record}, "n1:1 n2:2"},
+		{"current and previous logs", []string{of("n1") + of("n2"), "\n" + of("n1")}, "n1:1 n2:1 b/n1:1"},
+		{"kube-log-runner's rotated files", []string{"==> kube-apiserver-20260408-225100.log <==\n" + record +
+			"==> kube-apiserver-20260408-225200.log <==\n" + record}, "a:2"},
+		{"pods in a message", []string{strings.Replace(record, "All", "kube-apiserver-n1", 1) + "of kube-apiserver-n2 {\"a\":1}\n" +
+			record + "of kube-apiserver-n3 {\"a\":1}\n" + record}, "a:3"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var files, got []string
+			for i, text := range c.files {
+				files = append(files, reportFile(t, filepath.Join(t.TempDir(), string(rune('a'+i))), []byte(text)))
+			}
+			for _, a := range reportJSON(t, nil, files...).Apiservers {
+				got = append(got, fmt.Sprint(a.Name, ":", a.Records))
+			}
+			if strings.Join(got, " ") != c.want {
+				t.Errorf("got %v, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestTooManyApiserversInOneFileAreRefused(t *testing.T) {
+	const line = "kube-apiserver-n%d kube-apiserver I0408 22:59:00.000000       1 a.go:1] All is well\n"
+	var log string
+	for i := range 64 {
+		log += fmt.Sprintf(line, i)
+	}
+	if got := len(reportJSON(t, []byte(log), "-").Apiservers); got != 64 {
+		t.Errorf("got %d apiservers of 64", got)
+	}
+	log += fmt.Sprintf(line, 64)
+	for _, command := range []string{"metrics", "report", "backfill"} {
+		if stdout, _, err := runCommand(t, log, command, "-"); stdout != "" || !strings.Contains(fmt.Sprint(err), "over 64 apiservers") {
+			t.Errorf("%s: got %v", command, err)
+		}
+	}
+}
