@@ -142,6 +142,12 @@ func (c *clock) rfc3339(stamp []byte) (time.Time, bool) {
 	return time.Unix(c.envelopeMinute.unix+seconds-offset, nanos).UTC(), ok && seconds >= 0
 }
 
+// zoneError is how far the zone of the time that rfc3339 has just read lies east of the clock's.
+func (c *clock) zoneError(t time.Time) time.Duration {
+	_, assumed := t.In(c.location).Zone()
+	return time.Duration(c.envelopeMinute.unix-t.Truncate(time.Minute).Unix()-int64(assumed)) * time.Second
+}
+
 // billionths reads the digits after a decimal point.
 func billionths[T chars](text T) (value int64, rest T) {
 	i := 0

@@ -98,7 +98,7 @@ func (p *Parser) anyContent(text []byte, env *envelope) {
 		env.stamp = findRFC3339(text[:at])
 	}
 	if form == formKlog || form == formCRI {
-		p.notePod(text[:at])
+		p.notePrefix(text[:at])
 	}
 	switch form {
 	case formKlog:
@@ -113,5 +113,13 @@ func (p *Parser) anyContent(text []byte, env *envelope) {
 		}
 	case formNone:
 		p.headerless(text, env)
+	}
+}
+
+// notePrefix takes what stands before a record.
+func (p *Parser) notePrefix(prefix []byte) {
+	if len(prefix) > 0 {
+		p.s.Prefix = append(p.s.Prefix[:0], prefix...)
+		p.notePod(prefix)
 	}
 }

@@ -33,6 +33,7 @@ var errorRules = []rule{
 
 	{prefix: "Observed a panic", read: failure(ErrorPanic), continues: true},
 	{prefix: "apiserver panic'd", read: routine, continues: true},
+	{prefix: "command failed", read: readExit},
 }
 
 func failure(kind ErrorKind) func(*Record, []byte) {
@@ -41,6 +42,12 @@ func failure(kind ErrorKind) func(*Record, []byte) {
 
 func echo(kind ErrorKind) func(*Record, []byte) {
 	return func(r *Record, _ []byte) { r.Kind, r.Error = KindErrorEcho, kind }
+}
+
+func readExit(r *Record, rest []byte) {
+	if r.Level >= Error && (hasPrefix(rest, `" err=`) || hasPrefix(rest, ": ")) {
+		r.Kind = KindExit
+	}
 }
 
 // readUnprefixed knows the messages that start with a name, and reports whether more lines may follow.

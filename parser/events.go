@@ -14,9 +14,11 @@ type Position struct {
 
 // Record is one call of the apiserver's logger, however many lines it took.
 type Record struct {
-	Time     time.Time
-	Level    Level
-	Position Position
+	Time  time.Time
+	Level Level
+	// WrongZone is set if the record shows that Options.Location is not the zone of the apiserver's clock.
+	WrongZone bool
+	Position  Position
 	// Pod is the apiserver's pod, as last named by a prefix, a section's title
 	// or an export. Most logs name none; those that mix several apiservers do.
 	Pod string
@@ -81,6 +83,8 @@ const (
 	KindCanceled
 	// KindNotReady is a health check that fails during every start, and is an error only if it goes on failing.
 	KindNotReady
+	// KindExit is the error with which the process gives up, at whatever level it is logged.
+	KindExit
 )
 
 // Lifecycle is something the apiserver did that is no failure.

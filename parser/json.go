@@ -91,8 +91,8 @@ func (p *Parser) jsonLine(line []byte, at int, env *envelope) {
 	if whole && !o.isRecord() && hasPrefix(o.nested, "{") {
 		whole = o.scan(o.nested)
 	}
-	if at > 0 && whole && (o.isRecord() || o.log.isString()) {
-		p.notePod(line[:at])
+	if whole && (o.isRecord() || o.log.isString()) {
+		p.notePrefix(line[:at])
 	}
 	switch {
 	case whole && o.isRecord() && o.ts.isString():
@@ -189,6 +189,12 @@ func (p *Parser) etcdClientRecord(o *jsonObject, line []byte, env *envelope) {
 		p.reject(UnparsedBadJSON, line, env.position)
 		return
 	}
+	var zoneError time.Duration
+	if p.s.Bare {
+		// The klog lines around it are off by this much, and the log must stay in one order.
+		zoneError = p.clock.zoneError(t)
+		t = t.Add(zoneError)
+	}
 	if t.Year() != p.s.Last.Year() {
 		// In a log without traces, this is the only line that has the year.
 		p.clock.learnYear(t, t.Unix())
@@ -201,7 +207,7 @@ func (p *Parser) etcdClientRecord(o *jsonObject, line []byte, env *envelope) {
 		p.closeStale(p.message)
 	}
 	r := &p.record
-	*r = Record{Time: t, Position: env.position, Pod: p.s.Pod, Source: o.caller.inner(), Text: p.message}
+	*r = Record{Time: t, WrongZone: zoneError != 0, Position: env.position, Pod: p.s.Pod, Source: o.caller.inner(), Text: p.message}
 	switch string(o.level.inner()) {
 	case "warn":
 		r.Level = Warning

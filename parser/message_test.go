@@ -103,6 +103,40 @@ func TestAGoCrashIsAPanicAndItsStackIsNotUnparsed(t *testing.T) {
 	}
 }
 
+// These lines are built from the sources of the Go runtime and of component-base.
+func TestADeathIsSeenInEveryFormThatKeepsLines(t *testing.T) {
+	const stack = "\n\ngoroutine 1 [running]:\nmain.main()\n"
+	for _, form := range testlog.Forms {
+		if strings.Contains(form.Name, "flattened") || form.Name == "CR alone" {
+			continue
+		}
+		for _, words := range []string{"panic: runtime error", "SIGSEGV: segmentation violation"} {
+			e := parse(form.Of(info + "All is well\n" + words + stack))
+			if len(e.records) != 2 || e.records[1].Error != parser.ErrorPanic || string(e.records[1].Text) != words {
+				t.Errorf("%s: got %q", form.Name, e.texts())
+			}
+		}
+	}
+}
+
+func TestWhichErrorEndsTheProcess(t *testing.T) {
+	const ours = "Mar 10 11:12:15 n1 k3s[7]: " + info + "All is well\n"
+	for log, want := range map[string]bool{
+		"E" + info[1:] + `"command failed" err="no etcd"`:                    true,
+		`{"ts":1775688644532.5,"msg":"command failed","err":"no etcd"}`:      true,
+		cri + "stderr F Error: unknown flag: --x":                            true,
+		"E" + info[1:] + "command failed to run":                             false,
+		info + "All is well\nError: INSTALLATION FAILED":                     false,
+		ours + "Mar 10 11:12:16 n1 foo[9]: panic: another program's":         false,
+		testlog.CRI(999)("E" + info[1:] + "Error in audit plugin\nError: x"): false,
+	} {
+		e := parse(log)
+		if last := e.records[len(e.records)-1]; (last.Kind == parser.KindExit || last.Level == parser.Fatal) != want {
+			t.Errorf("%q: got kind %d and level %s", log, last.Kind, last.Level)
+		}
+	}
+}
+
 // The lab logs cover the seven reasons that were injected. These lines are built from the format strings in the source.
 func TestWebhookReasonsOnBuiltLines(t *testing.T) {
 	const post = `failed to call webhook: Post "https://tls.dns.svc:443/timeout?timeout=10s": `

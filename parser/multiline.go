@@ -211,8 +211,7 @@ func (p *Parser) headerless(line []byte, env *envelope) {
 	case p.inValue() != nil:
 		p.continueOpen(line)
 	case len(bytes.TrimLeft(line, " \t>")) == 0:
-	case hasPrefix(line, "panic: "), hasPrefix(line, "fatal error: "):
-		p.crash(line, env)
+	case p.lastWords(line, env):
 	case isBinary(line):
 		p.reject(UnparsedBinary, line, env.position)
 	case p.s.Owner != ownerDone:
@@ -228,24 +227,6 @@ func (p *Parser) continueOpen(line []byte) {
 	}
 	closesValue := hasPrefix(line, " >") && !hasSuffix(line, "=<") || hasPrefix(line, "}. Err")
 	p.extend(line, closesValue && r.Marker == 0)
-}
-
-// crash reports the Go runtime's last words, which have no header.
-func (p *Parser) crash(line []byte, env *envelope) {
-	p.closeAll()
-	t, ok := p.clock.rfc3339(env.stamp)
-	if !ok {
-		t = p.s.Last
-	}
-	if t.IsZero() {
-		// With no record before it, nothing says that this is an apiserver's.
-		p.reject(UnparsedNoHeader, line, env.position)
-		return
-	}
-	// The apiserver often logs a panic before it lets it end the process.
-	p.record = Record{Time: t, Level: Fatal, Position: env.position, Pod: p.s.Pod, Text: line, Kind: KindErrorEcho, Error: ErrorPanic}
-	p.s.Owner = ownerDone
-	p.handler.Record(&p.record)
 }
 
 func isBinary(line []byte) bool {
@@ -269,6 +250,6 @@ func (p *Parser) emit(h *header, source, text []byte, marker int) {
 	} else if p.readMessage(r) {
 		p.s.Owner = ownerDone
 	}
-	p.s.Last = r.Time
+	p.s.Last, p.s.Bare = r.Time, !h.Zoned
 	p.handler.Record(r)
 }

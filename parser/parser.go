@@ -15,6 +15,7 @@
 //	klog.go, json.go      the record's header
 //	multiline.go          records that take several lines
 //	trace.go              traces
+//	crash.go              a dying process's last words
 //	message.go            every other record
 package parser
 
@@ -106,8 +107,11 @@ type state struct {
 	Open []openRecord `json:"open,omitempty"`
 	// Owner says what a line without a header belongs to.
 	Owner owner `json:"owner,omitempty"`
-	// Last is the time of the latest record.
+	// Last is the time of the latest record, and Bare is set if that came without a zone.
 	Last time.Time `json:"last,omitzero"`
+	Bare bool      `json:"bare,omitempty"`
+	// Prefix is what stood before the latest record that had one.
+	Prefix []byte `json:"prefix,omitempty"`
 	// Anchor is the Unix time of a recent record, from which the next takes its year.
 	Anchor int64 `json:"anchor,omitempty"`
 }

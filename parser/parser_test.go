@@ -230,6 +230,7 @@ func TestHeadersThatAClientPutsInAQuotedPathAreText(t *testing.T) {
 func TestTimes(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	testlog.Must(t, err)
+	const etcdInNewYork = `{"level":"warn","ts":"2026-04-08T10:00:01.000-0400","logger":"etcd-client","msg":"a"}`
 	at := func(stamp string) string { return "I" + stamp + ".000000       1 a.go:1] " }
 	trace := func(start string) string {
 		return `Trace[7]: "x" (` + start + ") (total time: 1000ms):\n" + traceEnd
@@ -239,17 +240,20 @@ func TestTimes(t *testing.T) {
 		location     *time.Location
 		want         string
 	}{
-		"the file's age":     {at("0408 10:00:00"), "2024-05-01", nil, "2024-04-08T10:00:00Z"},
-		"last year's":        {at("1231 23:00:00"), "2027-01-05", nil, "2026-12-31T23:00:00Z"},
-		"a leap day":         {at("0229 10:00:00"), "2026-05-01", nil, "2024-02-29T10:00:00Z"},
-		"across New Year":    {at("1231 23:59:59") + "\n" + at("0101 00:00:01") + "\n" + at("1231 23:59:58"), "2027-01-01", nil, "2026-12-31T23:59:59Z 2027-01-01T00:00:01Z 2026-12-31T23:59:58Z"},
-		"a trace's year":     {at("0101 00:00:00") + trace("31-Dec-2020 23:59:59.000") + at("0101 00:00:05"), "2026-06-01", nil, "2021-01-01T00:00:00Z from 2020-12-31T23:59:59Z 2021-01-01T00:00:05Z"},
-		"a given zone":       {at("0408 12:00:01") + trace("08-Apr-2026 12:00:00.000"), "2026-06-01", berlin, "2026-04-08T10:00:01Z from 2026-04-08T10:00:00Z"},
-		"the envelope's":     {"2019-04-08T06:00:00-04:00 stderr F " + at("0408 10:00:00"), "2026-06-01", nil, "2019-04-08T10:00:00Z"},
-		"journalctl's":       {"2019-04-08T12:00:00+0200 n k3s[1]: " + at("0408 12:00:00"), "2026-06-01", nil, "2019-04-08T10:00:00Z"},
-		"an envelope's zone": {"2026-04-08T10:00:01Z " + at("0408 15:30:01") + trace("08-Apr-2026 15:30:00.000"), "2026-06-01", nil, "2026-04-08T10:00:01Z from 2026-04-08T10:00:00Z"},
-		"the etcd client's":  {`{"level":"warn","ts":"2021-04-08T10:00:00Z","logger":"etcd-client","msg":"a"}` + "\n" + at("0408 10:00:01"), "2026-06-01", nil, "2021-04-08T10:00:00Z 2021-04-08T10:00:01Z"},
-		"JSON, either unit":  {`{"ts":1775642400000.0,"msg":"a"}` + "\n" + `{"ts":1775642401.0,"msg":"a"}`, "2020-01-01", nil, "2026-04-08T10:00:00Z 2026-04-08T10:00:01Z"},
+		"the file's age":                {at("0408 10:00:00"), "2024-05-01", nil, "2024-04-08T10:00:00Z"},
+		"last year's":                   {at("1231 23:00:00"), "2027-01-05", nil, "2026-12-31T23:00:00Z"},
+		"a leap day":                    {at("0229 10:00:00"), "2026-05-01", nil, "2024-02-29T10:00:00Z"},
+		"across New Year":               {at("1231 23:59:59") + "\n" + at("0101 00:00:01") + "\n" + at("1231 23:59:58"), "2027-01-01", nil, "2026-12-31T23:59:59Z 2027-01-01T00:00:01Z 2026-12-31T23:59:58Z"},
+		"a trace's year":                {at("0101 00:00:00") + trace("31-Dec-2020 23:59:59.000") + at("0101 00:00:05"), "2026-06-01", nil, "2021-01-01T00:00:00Z from 2020-12-31T23:59:59Z 2021-01-01T00:00:05Z"},
+		"a given zone":                  {at("0408 12:00:01") + trace("08-Apr-2026 12:00:00.000"), "2026-06-01", berlin, "2026-04-08T10:00:01Z from 2026-04-08T10:00:00Z"},
+		"the envelope's":                {"2019-04-08T06:00:00-04:00 stderr F " + at("0408 10:00:00"), "2026-06-01", nil, "2019-04-08T10:00:00Z"},
+		"journalctl's":                  {"2019-04-08T12:00:00+0200 n k3s[1]: " + at("0408 12:00:00"), "2026-06-01", nil, "2019-04-08T10:00:00Z"},
+		"an envelope's zone":            {"2026-04-08T10:00:01Z " + at("0408 15:30:01") + trace("08-Apr-2026 15:30:00.000"), "2026-06-01", nil, "2026-04-08T10:00:01Z from 2026-04-08T10:00:00Z"},
+		"the etcd client's":             {`{"level":"warn","ts":"2021-04-08T10:00:00Z","logger":"etcd-client","msg":"a"}` + "\n" + at("0408 10:00:01"), "2026-06-01", nil, "2021-04-08T10:00:00Z 2021-04-08T10:00:01Z"},
+		"a zone that was not given":     {at("0408 10:00:00") + "\n" + etcdInNewYork, "2026-06-01", nil, "2026-04-08T10:00:00Z 2026-04-08T10:00:01Z wrong zone"},
+		"a zone that an envelope gives": {"2026-04-08T14:00:00Z " + at("0408 10:00:00") + "\n" + etcdInNewYork, "2026-06-01", nil, "2026-04-08T14:00:00Z 2026-04-08T14:00:01Z"},
+		"a zone that was given":         {at("0408 10:00:00") + "\n" + etcdInNewYork, "2026-06-01", time.FixedZone("", -4*3600), "2026-04-08T14:00:00Z 2026-04-08T14:00:01Z"},
+		"JSON, either unit":             {`{"ts":1775642400000.0,"msg":"a"}` + "\n" + `{"ts":1775642401.0,"msg":"a"}`, "2020-01-01", nil, "2026-04-08T10:00:00Z 2026-04-08T10:00:01Z"},
 	} {
 		written, err := time.Parse(time.DateOnly, c.written)
 		testlog.Must(t, err)
@@ -261,6 +265,8 @@ func TestTimes(t *testing.T) {
 		for _, r := range e.records {
 			if got = append(got, r.Time.Format(time.RFC3339Nano)); r.Trace != nil {
 				got = append(got, "from", r.Trace.Start.Format(time.RFC3339Nano))
+			} else if r.WrongZone {
+				got = append(got, "wrong zone")
 			}
 		}
 		if strings.Join(got, " ") != c.want {

@@ -59,7 +59,7 @@ func (o *Occurrences) merge(other Occurrences) {
 // failure takes the kind of error that the analysis has found in the record, if any.
 func (s *source) failure(r *parser.Record, kind parser.ErrorKind) {
 	all := &s.b.failures
-	if r.Level == parser.Fatal {
+	if r.Level == parser.Fatal || r.Kind == parser.KindExit {
 		s.b.runs.crashes.add(s.evidence(r), r.Text)
 		if r.Error == parser.ErrorPanic && kind == "" {
 			// It is the panic just before that has ended the process.

@@ -1,0 +1,59 @@
+package parser
+
+import "bytes"
+
+// lastWords reports whether a line without a header ends the process, and if so reports it as a record.
+func (p *Parser) lastWords(line []byte, env *envelope) bool {
+	stamp := env.stamp
+	if n := len(p.s.Prefix); n > 0 && len(line) > n && equalButForDigits(line[:n], p.s.Prefix) {
+		// With no header to find, only the record before can tell where the prefix ends.
+		if stamp == nil {
+			stamp = findRFC3339(line[:n])
+		}
+		p.notePod(line[:n])
+		line = line[n:]
+	}
+	r := Record{Level: Fatal, Position: env.position, Pod: p.s.Pod, Text: line}
+	switch {
+	case hasPrefix(line, "panic: "), hasPrefix(line, "fatal error: "), isFatalSignal(line):
+		// The apiserver often logs a panic before it lets it end the process.
+		r.Kind, r.Error = KindErrorEcho, ErrorPanic
+	case hasPrefix(line, "Error: ") && env.wrapped && p.s.Owner != ownerDone:
+		// Outside its container's envelope, any program or a webhook's message may have said this.
+		r.Kind = KindExit
+	default:
+		return false
+	}
+	p.closeAll()
+	var dated bool
+	if r.Time, dated = p.clock.rfc3339(stamp); !dated {
+		r.Time = p.s.Last
+	}
+	if r.Time.IsZero() {
+		// With no record before it, nothing says that this is an apiserver's.
+		return false
+	}
+	p.record, p.s.Owner = r, ownerDone
+	p.handler.Record(&p.record)
+	return true
+}
+
+// isFatalSignal knows the Go runtime's "SIGSEGV: segmentation violation" and its like.
+func isFatalSignal(line []byte) bool {
+	name, _, found := bytes.Cut(line[:min(len(line), len("SIGSEGV: "))], []byte(": "))
+	switch string(name) {
+	case "SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGQUIT", "SIGTRAP", "SIGSYS":
+		return found
+	}
+	return false
+}
+
+// equalButForDigits compares two prefixes of one length, whatever their times.
+func equalButForDigits(a, b []byte) bool {
+	for i := range a {
+		if a[i] != b[i] && (!isDigit(a[i]) || !isDigit(b[i])) {
+			return false
+		}
+	}
+	return true
+}
