@@ -245,7 +245,7 @@ func TestReportCannotTellWithAFileThatItCannotRead(t *testing.T) {
 		{"apiserver.log.1.lz4", "\x04\x22\x4d\x18\x00\x01\x02\xff\x00\x03\n", report.StatusUnknown},
 		{"apiserver-paste.txt", "Trace[1]: [30s] [30s] END\n", report.StatusUnknown},
 		{"apiserver.yaml", "kind: Pod\n", report.StatusHealthy},
-		{"apiserver-previous.log", "", report.StatusHealthy},
+		{"apiserver-2.log", "", report.StatusHealthy},
 	} {
 		dir := t.TempDir()
 		reportFile(t, filepath.Join(dir, "apiserver.log"), []byte(healthy))

@@ -25,6 +25,10 @@ func (env *environment) savedLogReader() *savedlog.Reader {
 // warnOfSkips says what was not understood, so that no total is short in silence.
 func (env *environment) warnOfSkips(summaries []savedlog.Summary) {
 	for _, s := range summaries {
+		if at := s.WrongZone; at != nil {
+			env.logger.Warn("The apiserver's clock is not in --source.timezone, so times are hours off. Set it to the zone in this line",
+				zap.String("file", s.Log.Files[at.File].DisplayName()), zap.Int64("line", at.Line))
+		}
 		for _, skip := range s.Skips {
 			first := skip.First.Position
 			env.logger.Warn("Some lines were skipped or cut", zap.String("reason", string(skip.First.Reason)), zap.Int64("count", skip.Count),

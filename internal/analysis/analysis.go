@@ -12,6 +12,9 @@ import (
 // slow is the apiserver's threshold for tracing a request.
 const slow = 500 * time.Millisecond
 
+// ClockSlack is how far stamps run backwards in a log that is in order: klog takes the time before its lock.
+const ClockSlack = 10 * time.Second
+
 // Analyzer follows one apiserver's records in the order of its log. The zero
 // value is ready. Its JSON form is part of the state file.
 type Analyzer struct {

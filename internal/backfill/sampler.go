@@ -13,13 +13,11 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
-
-// clockSlack is how far stamps run backwards in a log that is in order.
-const clockSlack = 10 * time.Second
 
 // timeless are the families that tell of the reading of the file, which did not happen at the log's times.
 var timeless = []string{series.Prefix + "source_read_bytes_total", series.Prefix + "source_rotations_total"}
@@ -97,7 +95,7 @@ func (s *sampler) Record(r *parser.Record) {
 	}
 	if r.Time.After(s.latest) {
 		s.latest = r.Time
-	} else if s.latest.Sub(r.Time) > clockSlack {
+	} else if s.latest.Sub(r.Time) > analysis.ClockSlack {
 		s.late++
 	}
 	s.collector.Record(r)

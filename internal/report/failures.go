@@ -76,9 +76,6 @@ func (s *source) failure(r *parser.Record, kind parser.ErrorKind) {
 		at := s.evidence(r)
 		all.errors.row(named(string(kind)), newNamedOccurrences).add(at, r.Text)
 		s.b.marks.add(markError, r.Time, 0, mark{what: string(kind), who: s.about.Name, where: at})
-		if isEtcdError(string(kind)) {
-			s.stalls.event(eventEtcdError, r.Time)
-		}
 	case r.Kind == parser.KindWebhookFailure:
 		s.webhookFailure(r)
 	case r.Kind == parser.KindWebhookDenial:

@@ -135,8 +135,15 @@ func gather(rows []NamedOccurrences, keep func(name string) bool) (all Occurrenc
 	return all, shares
 }
 
-func (j judge) hasError(kind parser.ErrorKind) bool {
-	return slices.ContainsFunc(j.Errors, func(e NamedOccurrences) bool { return e.Name == string(kind) })
+func (j judge) errorsOf(kind parser.ErrorKind) Occurrences {
+	all, _ := gather(j.Errors, func(name string) bool { return name == string(kind) })
+	return all
+}
+
+// together reports whether the times of two sorts of record overlap, or nearly.
+func together(a, b Occurrences) bool {
+	const gap = 3 * time.Minute
+	return a.Count > 0 && b.Count > 0 && a.First.Time.Sub(b.Last.Time.Time) <= gap && b.First.Time.Sub(a.Last.Time.Time) <= gap
 }
 
 func (j judge) etcdErrors() {
@@ -150,10 +157,10 @@ func (j judge) etcdErrors() {
 		Next:    "Run etcdctl endpoint status --cluster, and read etcd's log for that time.",
 	}
 	switch {
-	case j.hasError(parser.ErrorEtcdNoSpace):
+	case j.errorsOf(parser.ErrorEtcdNoSpace).Count > 0:
 		f.Severity, f.topic = Critical, "etcd out of space"
 		f.Next = "etcd refuses writes until you compact it, defragment it and run etcdctl alarm disarm."
-	case j.hasError(parser.ErrorEtcdUnavailable) && j.hasError(parser.ErrorEtcdTimeout):
+	case together(j.errorsOf(parser.ErrorEtcdUnavailable), j.errorsOf(parser.ErrorEtcdTimeout)):
 		// One member that is down refuses connections, but calls time out only if no other serves.
 		f.Severity = Critical
 	}

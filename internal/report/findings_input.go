@@ -22,6 +22,36 @@ func (j judge) emptyWindow() {
 	})
 }
 
+// partialWindow says that the answer is to a narrower question than the one asked.
+func (j judge) partialWindow() {
+	var gaps []string
+	for _, a := range j.Apiservers {
+		if j.Totals.Records > 0 && j.missesWindow(&a) {
+			gaps = append(gaps, fmt.Sprintf("the log of %s runs from %s to %s", a.Name, j.clock(a.First), j.clock(a.Last)))
+		}
+	}
+	if len(gaps) > 0 {
+		j.add(Finding{
+			Kind: "partial_window", Severity: Warning, blind: true, topic: "the log covers only part of the window",
+			Summary: fmt.Sprintf("The window is %s, but %s. Outside that the apiserver was silent or down, or its log is missing.", j.window(), list(gaps, 3)),
+			Next:    "Add the rotated files from the node, and the run before: kubectl logs --previous.",
+		})
+	}
+}
+
+// missesWindow forgives the minutes in which a healthy apiserver writes nothing, if they are a small part.
+func (j judge) missesWindow(a *Apiserver) bool {
+	since, until := j.Since.Time, j.Until.Time
+	if since.IsZero() {
+		since = a.First.Time
+	}
+	if until.IsZero() {
+		until = a.Last.Time
+	}
+	missed := max(a.First.Sub(since), until.Sub(a.Last.Time))
+	return until.Before(since) || missed > max(time.Minute, until.Sub(since)/10)
+}
+
 // window is empty if the whole log is reported on.
 func (r *Report) window() string {
 	const layout = time.DateTime + " MST"
@@ -113,7 +143,7 @@ func (j judge) unreadFiles() {
 	j.add(Finding{
 		Kind: "unread_input", Severity: Warning, blind: true, topic: "not every file could be read",
 		Summary: fmt.Sprintf("%s could not be read, and trouble may hide there. %s.", count(len(j.unread), "file"), j.unread[0]),
-		Next:    "Unpack or fetch again what is listed as not read. If it is no log, name the other files one by one.",
+		Next:    "Unpack, fetch again or name what is listed as not read. If it is no log, name the other files one by one.",
 	})
 }
 
@@ -176,48 +206,12 @@ func (j judge) timeJumps() {
 	}, j.runs.firstJump)
 }
 
-func (j judge) crashes() {
-	if o := j.runs.crashes; o.Count > 0 {
+func (j judge) wrongZone() {
+	if at := j.runs.wrongZone; at.File != "" {
 		j.add(Finding{
-			Kind: "crash", Severity: Critical, topic: "a crash",
-			Summary: fmt.Sprintf("%s died of a fatal error %s, %s: %s", j.subject(), times(o.Count), j.during(o), o.Text),
-			Next:    "Read the lines just before it.",
-		}, o.First, o.Last)
-	}
-	if o := j.runs.neverServed; o.Count > 0 {
-		j.add(Finding{
-			Kind: "never_served", Severity: Warning, topic: "a start that did not finish",
-			Summary: fmt.Sprintf("%s started %s (%s) without the log showing that it began to serve.", j.subject(), times(o.Count), j.during(o)),
-			Next:    "Read the last lines of that start. Most often it cannot reach etcd, or a flag or certificate is wrong.",
-		}, o.First, o.Last)
-	}
-}
-
-func (j judge) restarts() {
-	all, abrupt := j.runs.restarts, j.runs.abrupt
-	if all.Count == 0 {
-		return
-	}
-	f := Finding{
-		Kind: "restarts", Severity: Warning, topic: "restarts",
-		Summary: fmt.Sprintf("%s restarted %s, %s.", j.subject(), times(all.Count), j.during(all)),
-		Next:    "If nobody planned it, read the container's last state in kubectl describe pod: OOMKilled, or a failed liveness probe.",
-	}
-	if abrupt.Count > 0 {
-		f.Summary += fmt.Sprintf(" No orderly shutdown is logged before %s.", count(abrupt.Count, "restart"))
-	}
-	if abrupt.Count >= 3 {
-		f.Severity = Critical
-	}
-	j.add(f, all.First, all.Last)
-}
-
-func (j judge) shutdowns() {
-	// The others are those of the restarts.
-	if o := j.runs.shutdowns; o.Count > j.runs.restarts.Count-j.runs.abrupt.Count {
-		j.add(Finding{
-			Kind: "shutdown", Severity: Info,
-			Summary: fmt.Sprintf("%s began an orderly shutdown %s, %s.", j.subject(), times(o.Count), j.during(o)),
-		}, o.First, o.Last)
+			Kind: "wrong_timezone", Severity: Info,
+			Summary: fmt.Sprintf("The apiserver's clock is not in %s. Times here match the log's, but their zone is wrong.", at.Time.Location()),
+			Next:    "Set --source.timezone to the zone in that line.",
+		}, at)
 	}
 }

@@ -54,6 +54,9 @@ func webhookRefused(at float64, policy, name string) string {
 		`Post "https://hook.tools.svc:443/?timeout=10s": dial tcp 10.0.0.1:443: connect: connection refused`, policy, name))
 }
 
+const etcdInAnotherZone = `{"level":"warn","ts":"2026-04-08T12:00:50.000-0100","logger":"etcd-client","caller":"v3/retry_interceptor.go:65",` +
+	`"msg":"retrying of unary invoker failed","attempt":0,"error":"rpc error: code = Canceled desc = context canceled"}` + "\n"
+
 // build reads each log as another apiserver's.
 func build(opts Options, logs ...string) *Report {
 	if opts.Top == 0 {

@@ -114,9 +114,11 @@ type Apiserver struct {
 	Bytes   int64    `json:"bytes"`
 	Records int64    `json:"records"`
 	// TracesConfirmed is false if any run of the apiserver within the window may have written none.
-	TracesConfirmed bool   `json:"traces_confirmed"`
-	Starts          int64  `json:"starts"`
-	Restarts        int64  `json:"restarts"`
+	TracesConfirmed bool  `json:"traces_confirmed"`
+	Starts          int64 `json:"starts"`
+	Restarts        int64 `json:"restarts"`
+	// EarlierRestarts are those before the log begins, where the kubelet's file names tell.
+	EarlierRestarts int64  `json:"earlier_restarts"`
 	ParallelStarts  int64  `json:"parallel_starts"`
 	TimeJumps       int64  `json:"time_jumps"`
 	Skipped         []Skip `json:"skipped"`

@@ -60,7 +60,7 @@ func (s *source) trace(r *parser.Record, f *analysis.TraceFacts) {
 	switch {
 	case t.Request == nil:
 		all.operations.row(named(string(f.Operation)), newNamedTiming).add(took, &at)
-		s.stalls.trace(t, f, &at, nil, nil)
+		s.stalls.trace(t, f, &at, "", "")
 		return
 	case !f.Counted:
 		b.totals.Streams++
@@ -83,13 +83,23 @@ func (s *source) trace(r *parser.Record, f *analysis.TraceFacts) {
 	if f.Lease != "" {
 		all.leases.row(named(f.Lease), newNamedTiming).add(took, &at)
 	}
-	s.stalls.trace(t, f, &at, client, resource)
+	s.stalls.trace(t, f, &at, client.Name, resource.Resource)
 
 	serial := b.totals.SlowRequests
 	if all.slowest.wants(took) {
 		all.slowest.add(took, copyRequest(t, f, at.kept(), serial))
 	}
 	b.marks.add(markKind(main), t.Start, t.Items[0].Duration, mark{target: &resource.Target, who: client.Name, where: at, serial: serial})
+}
+
+// witnessOnly takes a trace outside the window, which must make no row in any table.
+func (s *source) witnessOnly(r *parser.Record, f *analysis.TraceFacts) {
+	at := s.evidence(r)
+	if at.AuditID = f.AuditID; f.Counted {
+		s.stalls.trace(r.Trace, f, &at, clean(f.Client), clean(r.Trace.Request.Resource))
+	} else {
+		s.stalls.trace(r.Trace, f, &at, "", "")
+	}
 }
 
 func copyRequest(t *parser.Trace, f *analysis.TraceFacts, at Evidence, serial int64) *Request {

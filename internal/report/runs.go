@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -47,8 +47,10 @@ const (
 type runs struct {
 	restarts, abrupt, shutdowns, neverServed, crashes, parallel Occurrences
 	// untraced are the runs that may have written no traces.
-	untraced  []untracedRun
-	firstJump Evidence
+	untraced             []untracedRun
+	firstJump, wrongZone Evidence
+	// afterRestarts is the first record of a log whose name tells of restarts before it.
+	afterRestarts Evidence
 }
 
 type untracedRun struct {
@@ -56,12 +58,10 @@ type untracedRun struct {
 	start              Evidence
 }
 
-func (r *run) note(record *parser.Record, shown bool) {
+func (r *run) note(record *parser.Record, shown, delayed bool) {
 	r.shown = r.shown || shown
 	switch step := record.Time.Sub(r.latest); {
-	case step.Abs() > clockSlack && savedlog.FromEtcdClient(record):
-		// With a wrong --source.timezone, its clock is hours from the rest.
-	case step < -clockSlack:
+	case step < -analysis.ClockSlack && !delayed:
 		r.leftAt, r.resumed, r.latest = r.latest, record.Time, record.Time
 	case step > 0:
 		r.latest = record.Time
@@ -81,7 +81,7 @@ func (r *run) starting(now time.Time) bool {
 func (r *run) phaseAt(now time.Time) phase {
 	switch {
 	// What lies well before the shutdown, though after it in the log, is another apiserver's.
-	case r.stopping && r.stopped.Sub(now) <= clockSlack:
+	case r.stopping && r.stopped.Sub(now) <= analysis.ClockSlack:
 		return phaseShutdown
 	case r.starting(now):
 		return phaseStartUp

@@ -10,8 +10,6 @@ func TestAnotherApiserverIsNoRestart(t *testing.T) {
 	idle := func(at float64) string { return line("I", at, "All is well") }
 	version := func(at float64) string { return line("I", at, "Version: "+v) }
 	serving := func(at float64, port int) string { return line("I", at, fmt.Sprint("Serving securely on [::]:", port)) }
-	etcdAnHourAhead := `{"level":"warn","ts":"2026-04-08T13:00:50.000Z","logger":"etcd-client","caller":"v3/retry_interceptor.go:65",` +
-		`"msg":"retrying of unary invoker failed","attempt":0,"error":"rpc error: code = Canceled desc = context canceled"}` + "\n"
 	for _, c := range []struct {
 		name, log          string
 		restarts, parallel int64
@@ -24,7 +22,7 @@ func TestAnotherApiserverIsNoRestart(t *testing.T) {
 		{"a failed start, then a controller manager's port", version(0) + version(9) + serving(10, 6443) + serving(11, 10257), 1, 0, StatusProblems},
 		{"the second one restarts", start(0, v) + idle(900) + start(60, v) + start(300, v), 1, 1, StatusProblems},
 		{"the second one, without its first start, restarts", start(0, v) + idle(900) + idle(60) + start(300, v), 1, 0, StatusProblems},
-		{"the etcd client in another zone", start(0, v) + etcdAnHourAhead + start(60, v), 1, 0, StatusProblems},
+		{"the etcd client in another zone", start(0, v) + etcdInAnotherZone + start(60, v), 1, 0, StatusProblems},
 		{"the first one shows no traces", idle(900) + start(60, v), 0, 1, StatusUnknown},
 		{"an error before another's shutdown", start(0, v) + shutdown(900) + line("E", 300, "Odd"), 0, 0, StatusProblems},
 	} {

@@ -204,6 +204,9 @@ func (r *Report) factsOf(a Apiserver) []fact {
 	if a.ParallelStarts > 0 {
 		about[1] = count(a.Starts, "start") + " (" + number(a.ParallelStarts) + " beside another apiserver), " + count(a.Restarts, "restart")
 	}
+	if a.EarlierRestarts > 0 {
+		about[1] += " (" + number(a.EarlierRestarts) + " earlier)"
+	}
 	if !a.TracesConfirmed {
 		about[2] = "traces not confirmed"
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
-// clockSlack is how far stamps run backwards in a log that is in order: klog takes the time before its lock.
-const clockSlack = 10 * time.Second
-
 // source reads one apiserver's log into a Builder.
 type source struct {
 	b     *Builder
@@ -36,7 +33,7 @@ type source struct {
 
 func newSource(b *Builder, log *savedlog.Log, name string) *source {
 	s := &source{b: b, log: log, analyzer: new(analysis.Analyzer), byProducts: new(byProducts)}
-	s.about = Apiserver{Name: cleanWhole(name), TracesConfirmed: true, Skipped: []Skip{}}
+	s.about = Apiserver{Name: cleanWhole(name), TracesConfirmed: true, EarlierRestarts: int64(log.EarlierRestarts()), Skipped: []Skip{}}
 	for i := range log.Files {
 		s.about.Files = append(s.about.Files, cleanWhole(log.Files[i].DisplayName()))
 	}
@@ -46,7 +43,9 @@ func newSource(b *Builder, log *savedlog.Log, name string) *source {
 
 // Record implements parser.Handler. The analysis sees what lies outside the window too: the version is there.
 func (s *source) Record(r *parser.Record) {
-	s.follow(r)
+	// The parser holds a trace that lacks its END for some records, so its time is no jump back.
+	delayed := r.Position.File < s.position.File || r.Position.File == s.position.File && r.Position.Offset < s.position.Offset
+	s.follow(r, delayed)
 	s.stalls.advance(r.Time)
 	facts, failure := s.analyzer.Observe(r)
 
@@ -58,11 +57,18 @@ func (s *source) Record(r *parser.Record) {
 	if r.Kind == parser.KindLifecycle {
 		s.lifecycle(r, shown)
 	}
-	s.run.note(r, shown)
+	s.run.note(r, shown, delayed)
 	if r.Kind != parser.KindOther {
 		s.weigh(r, failure, shown)
 	}
+	// A stall that touches the window counts whole, with what was logged of it outside.
+	if isEtcdError(string(failure)) {
+		s.stalls.event(eventEtcdError, r.Time)
+	}
 	if !shown {
+		if facts != nil {
+			s.witnessOnly(r, facts)
+		}
 		return
 	}
 	s.b.totals.Records++
@@ -75,21 +81,30 @@ func (s *source) Record(r *parser.Record) {
 }
 
 // follow keeps track of the log's time span and shape.
-func (s *source) follow(r *parser.Record) {
+func (s *source) follow(r *parser.Record, delayed bool) {
 	a := &s.about
 	if a.Records++; a.Records == 1 {
 		a.First, a.Last, s.previous = s.b.local(r.Time), s.b.local(r.Time), r.Time
+		if a.EarlierRestarts > 0 {
+			s.b.runs.afterRestarts = s.evidence(r)
+		}
 	}
 	switch {
 	case r.Time.After(a.Last.Time):
 		a.Last = s.b.local(r.Time)
-	case s.previous.Sub(r.Time) > clockSlack:
+	case s.previous.Sub(r.Time) > analysis.ClockSlack && !delayed:
 		if a.TimeJumps++; s.b.runs.firstJump.File == "" {
 			s.b.runs.firstJump = s.evidence(r)
 		}
 	}
 	if r.Time.Before(a.First.Time) {
 		a.First = s.b.local(r.Time)
+	}
+	if r.WrongZone && s.b.runs.wrongZone.File == "" {
+		s.b.runs.wrongZone = s.evidence(r)
+	}
+	if delayed {
+		return
 	}
 	s.flat = r.Position.File == s.position.File && (s.flat || r.Position.Line == s.position.Line)
 	s.previous, s.position = r.Time, r.Position

@@ -137,17 +137,15 @@ func (w *stallWatch) event(kind event, now time.Time) {
 	x.Start, x.End = now.Add(-events[kind].before), now.Add(events[kind].after)
 }
 
-// trace takes a nil client and resource for the apiserver's own work.
-func (w *stallWatch) trace(t *parser.Trace, f *analysis.TraceFacts, at *Evidence, client *NamedTiming, resource *ResourceTiming) {
+// trace takes an empty client and resource for the apiserver's own work.
+func (w *stallWatch) trace(t *parser.Trace, f *analysis.TraceFacts, at *Evidence, client, resource string) {
 	// A list or a delete makes no stall, nor does any write before 1.26, but a stall hits them all the same.
-	if len(f.Waits) == 0 && (client == nil || f.Causes[analysis.CauseStorage] < t.Items[0].Duration/2) {
+	if len(f.Waits) == 0 && (client == "" || f.Causes[analysis.CauseStorage] < t.Items[0].Duration/2) {
 		return
 	}
 	x := w.push(&w.traces)
 	x.logged, x.Start, x.End = at.Time.Time, t.Start, t.Start.Add(t.Items[0].Duration)
-	if client != nil {
-		x.client, x.resource = client.Name, resource.Resource
-	}
+	x.client, x.resource = client, resource
 	for i, wait := range f.Waits {
 		if x.wait = max(x.wait, wait.Duration()); i == 0 {
 			x.Interval = wait

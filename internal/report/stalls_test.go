@@ -2,9 +2,11 @@ package report
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
@@ -56,6 +58,18 @@ func TestStallsThatMergeLateKeepTheirRequests(t *testing.T) {
 func TestAWindowTakesInTheStallThatIsLoggedAfterIt(t *testing.T) {
 	r := build(Options{Window: Window{after(102), after(103)}}, slowGet(50, 1, "x")+slowGet(100, 8, "x")+slowGet(200, 1, "x"))
 	wantEqual(t, "totals", r.Totals, Totals{Records: 1, SlowRequests: 1, SlowRequestSeconds: 8, Stalls: 1, StallSeconds: 8})
+}
+
+func TestAWindowTakesAStallWhole(t *testing.T) {
+	log := string(testlog.Read(t, testlog.Faults))
+	stalls := build(Options{}, log).Stalls
+	for _, want := range stalls {
+		end := want.Start.Add(time.Duration(float64(want.Seconds)*float64(time.Second)) - time.Millisecond)
+		if got := build(Options{Window: Window{end, end}}, log).Stalls; len(got) != 1 || !reflect.DeepEqual(got[0], want) {
+			t.Errorf("its last moment gives\n%+v, want\n%+v", got, want)
+		}
+	}
+	wantEqual(t, "stalls", len(stalls), 7)
 }
 
 func TestSeveralApiserversShareOneTimeLine(t *testing.T) {

@@ -63,9 +63,9 @@ func (j judge) decide() {
 	// Within a severity this order stands: what limits all the rest, then causes before their effects.
 	j.Findings = []Finding{}
 	for _, find := range []func(){
-		j.emptyWindow, j.noTraces, j.unreadFiles, j.unreadInput, j.crashes, j.restarts, j.stalls, j.etcdErrors, j.slowRequests, j.leases,
+		j.emptyWindow, j.partialWindow, j.noTraces, j.unreadFiles, j.unreadInput, j.crashes, j.restarts, j.stalls, j.etcdErrors, j.slowRequests, j.leases,
 		j.failingWebhooks, j.slowWebhooks, j.otherErrors, j.unexplainedErrors, j.namespaces, j.unknownMessages, j.slowOperations,
-		j.denials, j.shutdowns, j.parallelStarts, j.timeJumps,
+		j.denials, j.earlierRestarts, j.shutdowns, j.parallelStarts, j.timeJumps, j.wrongZone,
 	} {
 		find()
 	}

@@ -14,6 +14,12 @@ func TestVerdict(t *testing.T) {
 	old, recent := start(0, "v1.28.13"), start(0, "v1.34.3")
 	chatter := repeat(30, func(int) string { return line("I", 2, "All is well") })
 	service := line("I", 100, `"allocated clusterIPs" service="tools/hook" clusterIPs={"IPv4":"10.0.0.1"}`)
+	refused := func(at float64) string {
+		return line("W", at, "grpc: addrConn.createTransport failed to connect to {127.0.0.1:2379}: connection refused")
+	}
+	timeout := func(at float64) string {
+		return line("E", at, "apiserver received an error that is not an metav1.Status: etcdserver: request timed out")
+	}
 	lease := func(name string, seconds float64) string {
 		return trace(60, seconds, "Update", "PUT", "/apis/coordination.k8s.io/v1/namespaces/"+name, "scheduler", "Conversion done")
 	}
@@ -45,6 +51,19 @@ func TestVerdict(t *testing.T) {
 			name: "a window after the version line", logs: []string{old + line("I", 60, "All is well")},
 			window: Window{Since: after(40)}, status: StatusHealthy,
 		},
+		{
+			name: "a window that begins long before the log", logs: []string{old},
+			window: Window{Since: after(-3600)}, status: StatusUnknown, findings: "partial_window:warning",
+		},
+		{name: "a window that begins just before the log", logs: []string{old}, window: Window{Since: after(-30)}, status: StatusHealthy},
+		{
+			name: "a window that ends long after the log", logs: []string{old},
+			window: Window{Until: after(3600)}, status: StatusUnknown, findings: "partial_window:warning",
+		},
+		{
+			name: "one of two logs ends before the window", logs: []string{old, old + line("I", 900, "All is well")},
+			window: Window{Since: after(600)}, status: StatusUnknown, findings: "partial_window:warning",
+		},
 		{name: "an empty window", logs: []string{old}, window: Window{Since: after(40)}, status: StatusUnknown, findings: "empty_window:warning"},
 		{name: "much that is not understood", logs: []string{old + "one\ntwo\n"}, status: StatusUnknown, findings: "unread_input:warning"},
 		{name: "a little that is not understood", logs: []string{old + chatter + "one\n"}, status: StatusHealthy},
@@ -61,6 +80,7 @@ func TestVerdict(t *testing.T) {
 			name: "a fatal record", logs: []string{old + line("F", 5, "No way")},
 			status: StatusProblems, findings: "crash:critical unknown_messages:info",
 		},
+		{name: "a command that fails", logs: []string{old + line("E", 5, `"command failed" err="no etcd"`)}, status: StatusProblems, findings: "crash:critical"},
 		{name: "a crash of the runtime", logs: []string{old + chatter + "fatal error: out of memory\n"}, status: StatusProblems, findings: "crash:critical"},
 		{
 			name: "a crash loop", logs: []string{old + start(60, "v1.28.13") + start(120, "v1.28.13") + start(180, "v1.28.13")},
@@ -100,6 +120,13 @@ func TestVerdict(t *testing.T) {
 			logs: []string{old + line("E", 60, "Observed a panic: odd") + line("E", 600, "Observed a panic: nil map") + "panic: nil map [recovered]\n"},
 		},
 		{name: "a panic", logs: []string{old + line("E", 600, "Observed a panic: nil map")}, status: StatusProblems, findings: "errors:critical"},
+		{name: "etcd refuses and times out", logs: []string{old + refused(600) + timeout(610)}, status: StatusProblems, findings: "etcd_errors:critical"},
+		{name: "etcd refuses, and times out hours later", logs: []string{old + refused(600) + timeout(9000)}, status: StatusProblems, findings: "etcd_errors:warning"},
+		{name: "a clock in another zone", logs: []string{old + etcdInAnotherZone}, status: StatusHealthy, findings: "wrong_timezone:info"},
+		{
+			name: "traces that lost their END", status: StatusUnknown, findings: "unread_input:warning slow_requests:info",
+			logs: []string{old + strings.SplitAfter(slowList(60, 1, "x"), "\n")[0] + line("I", 100, "All is well")},
+		},
 		{
 			name: "etcd out of space", status: StatusProblems, findings: "etcd_errors:critical",
 			logs: []string{old + line("E", 600, "apiserver received an error that is not an metav1.Status: etcdserver: mvcc: database space exceeded")},

@@ -3,7 +3,6 @@ package savedlog
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
@@ -27,6 +26,9 @@ type router struct {
 
 // Record implements parser.Handler.
 func (t *router) Record(r *parser.Record) {
+	if r.WrongZone && t.WrongZone == nil {
+		t.WrongZone = new(r.Position)
+	}
 	if t.Records++; t.current == nil || r.Pod != t.pod {
 		t.turnTo(r.Pod)
 	}
@@ -79,9 +81,9 @@ func namesOf(logs []Log) names {
 	return n
 }
 
-// take returns the shortest name that no other apiserver has. The kubelet names a static pod after its node.
+// take returns the shortest name that no other apiserver has.
 func (n names) take(log *Log, pod string) string {
-	own, node := log.shortName(), strings.TrimPrefix(pod, "kube-apiserver-")
+	own, node := log.shortName(), nodeOf(pod)
 	if n[own] > 1 {
 		own = log.Name
 	}
@@ -96,8 +98,8 @@ func (n names) take(log *Log, pod string) string {
 }
 
 func (l *Log) shortName() string {
-	if _, node, ok := strings.Cut(filepath.Base(filepath.Dir(l.Name)), "_kube-apiserver-"); ok {
-		return node
+	if pod := l.Files[0].origin.pod; pod != "" {
+		return nodeOf(pod)
 	}
 	if l.Name == Stdin {
 		return "stdin"

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 // withoutCopies keeps one file of each text. A bundle often holds a log twice:
@@ -14,7 +15,7 @@ import (
 func withoutCopies(files []File) (kept []File) {
 	generations := map[string]int{}
 	for _, f := range files {
-		generations[apiserverOf(f.name.Live)]++
+		generations[f.origin.log]++
 	}
 	for _, f := range files {
 		i := slices.IndexFunc(kept, func(k File) bool { return f.repeats(&k) })
@@ -23,15 +24,16 @@ func withoutCopies(files []File) (kept []File) {
 			continue
 		}
 		// Whichever is read, it stands among the most relatives, or one apiserver would become two.
-		longer, shorter, place := kept[i], f, kept[i].name
-		more := generations[apiserverOf(f.name.Live)] - generations[apiserverOf(place.Live)]
-		if more > 0 || more == 0 && isKubelets(f.name) && !isKubelets(place) {
-			longer, shorter, place = f, kept[i], f.name
+		longer, shorter := kept[i], f
+		more := generations[f.origin.log] - generations[longer.origin.log]
+		if more > 0 || more == 0 && isKubelets(f.name) && !isKubelets(longer.name) {
+			longer, shorter = f, kept[i]
 		}
-		if !os.SameFile(longer.info, shorter.info) && shorter.textBytes() > longer.textBytes() {
+		name, origin := longer.name, longer.origin
+		if !os.SameFile(longer.info, shorter.info) && shorter.longerThan(&longer) {
 			longer, shorter = shorter, longer
 		}
-		longer.name, longer.named = place, longer.named || shorter.named
+		longer.name, longer.origin, longer.named = name, origin, longer.named || shorter.named
 		longer.Copies = slices.Concat(longer.Copies, shorter.Copies, []string{shorter.Path})
 		kept[i] = longer
 	}
@@ -49,24 +51,43 @@ func (f *File) repeats(other *File) bool {
 		return true
 	}
 	a, b := &f.opening, &other.opening
-	shared := min(len(a.head), len(b.head))
-	return (!f.named || !other.named) && a.stamp != "" && a.stamp == b.stamp && bytes.Equal(a.head[:shared], b.head[:shared])
+	return (!f.named || !other.named) && a.stamp != "" && (a.stamp == b.stamp && a.startsLike(b) || a.rewraps(b))
 }
 
-// textBytes is the length after unpacking, as far as the file can be read.
-func (f *File) textBytes() int64 {
-	if !f.opening.packed {
-		return f.Size
+func (o *opening) startsLike(other *opening) bool {
+	shared := min(len(o.head), len(other.head))
+	return bytes.Equal(o.head[:shared], other.head[:shared])
+}
+
+// rewraps reports whether both start with the same record, to the microsecond, in
+// different envelopes: as the kubelet's file and the output of `kubectl logs` do.
+func (o *opening) rewraps(other *opening) bool {
+	return o.header != "" && o.header == other.header && o.column != other.column
+}
+
+func (f *File) longerThan(other *File) bool {
+	if !f.opening.packed && !other.opening.packed && f.opening.startsLike(&other.opening) {
+		return f.Size > other.Size
 	}
+	return f.records() > other.records()
+}
+
+type recordCount int64
+
+func (n *recordCount) Record(*parser.Record)   { *n++ }
+func (*recordCount) Unparsed(*parser.Unparsed) {}
+
+// records counts as far as the file can be read.
+func (f *File) records() (n recordCount) {
 	raw, err := os.Open(f.Path)
 	if err != nil {
 		return 0
 	}
 	defer func() { _ = raw.Close() }()
-	text, err := logfile.Decompress(raw)
-	if err != nil {
-		return 0
+	if text, err := logfile.Decompress(raw); err == nil {
+		p := parser.New(&n, parser.Options{})
+		_, _ = io.Copy(p, text)
+		p.Flush()
 	}
-	n, _ := io.Copy(io.Discard, text)
 	return n
 }

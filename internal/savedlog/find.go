@@ -37,8 +37,9 @@ type File struct {
 	// Copies are the paths that were left out because this file holds all that they do.
 	Copies []string
 
-	// name is the file's place in its log, which it may have taken over from a copy.
+	// name and origin are the file's place in its log, which it may have taken over from a copy.
 	name    logfile.Name
+	origin  origin
 	named   bool
 	info    fs.FileInfo
 	opening opening
@@ -48,26 +49,21 @@ type File struct {
 func (r *Reader) Find(args []string) ([]Log, error) {
 	var files []File
 	for _, arg := range args {
-		paths, named, err := expand(arg)
+		found, err := r.expand(arg)
 		if err != nil {
 			return nil, err
 		}
-		for _, path := range paths {
-			file := File{Path: path, name: logfile.Parse(path), named: named}
-			if path != Stdin {
-				if file.info, err = os.Stat(path); err != nil {
-					return nil, err
-				}
-				if file.info.Mode().IsRegular() {
-					file.Size, file.opening = file.info.Size(), r.peekFile(&file)
-				}
-			}
-			files = append(files, file)
+		if len(found) == 0 {
+			r.leftOut = append(r.leftOut, fmt.Errorf("%s: no files there", arg))
 		}
+		files = append(files, found...)
+	}
+	if len(files) == 0 {
+		return nil, errors.Join(r.leftOut...)
 	}
 	var logs []Log
 	for _, file := range withoutCopies(files) {
-		name := apiserverOf(file.name.Live)
+		name := file.origin.log
 		i := slices.IndexFunc(logs, func(l Log) bool { return l.Name == name })
 		if i < 0 {
 			i, logs = len(logs), append(logs, Log{Name: name})
@@ -89,99 +85,74 @@ func compareStarts(a, b time.Time) int {
 	return a.Compare(b)
 }
 
-func expand(arg string) (paths []string, named bool, err error) {
+func (r *Reader) expand(arg string) (files []File, err error) {
 	if arg == Stdin {
-		return []string{arg}, true, nil
+		return []File{{Path: arg, name: logfile.Parse(arg), origin: originOf(arg), named: true}}, nil
 	}
-	roots := []string{filepath.Clean(arg)}
-	info, err := os.Stat(arg)
+	paths := []string{filepath.Clean(arg)}
+	_, err = os.Stat(arg)
+	named := err == nil
 	switch {
-	case err == nil && !info.IsDir():
-		return roots, true, nil
 	case errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(arg, "*?["):
-		if roots, err = filepath.Glob(arg); err != nil {
-			return nil, false, fmt.Errorf("%s: %w", arg, err)
+		if paths, err = filepath.Glob(arg); err != nil {
+			return nil, fmt.Errorf("%s: %w", arg, err)
+		}
+		if len(paths) == 0 {
+			return nil, fmt.Errorf("%s: no files there", arg)
 		}
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, false, fmt.Errorf("%s: no such file or directory; give a saved kube-apiserver log, or - for standard input", arg)
+		return nil, fmt.Errorf("%s: no such file or directory; give a saved kube-apiserver log, or - for standard input", arg)
 	case err != nil:
-		return nil, false, err
+		return nil, err
 	}
-	for _, root := range roots {
-		found, err := filesBelow(root)
+	for _, path := range paths {
+		info, err := os.Stat(path)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
-		paths = append(paths, found...)
+		if !info.IsDir() {
+			file := newFile(path, info)
+			file.named = named
+			files = append(files, r.peekAll([]File{file})...)
+			continue
+		}
+		below, err := r.filesBelow(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, below...)
 	}
-	if len(paths) == 0 {
-		return nil, false, fmt.Errorf("%s: no files there", arg)
-	}
-	return paths, false, nil
+	return files, nil
 }
 
-// filesBelow walks a directory. A support bundle holds the klog of many
-// programs, so if some paths name the apiserver, only those are taken.
-func filesBelow(root string) ([]string, error) {
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return []string{root}, err
+func newFile(path string, info fs.FileInfo) File {
+	name := logfile.Parse(path)
+	f := File{Path: path, name: name, origin: originOf(name.Live), info: info}
+	if info.Mode().IsRegular() {
+		f.Size = info.Size()
 	}
-	var all, ours []string
-	// The trailing separator makes the walk follow a root that is a symlink.
-	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, _ fs.DirEntry, err error) error {
-		if info, statErr := os.Stat(path); err != nil || statErr != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		if logfile.Parse(path).Temporary {
-			return nil
-		}
-		if all = append(all, path); namesApiserver(strings.TrimPrefix(path, root)) {
-			ours = append(ours, path)
-		}
-		return nil
-	})
-	if len(ours) > 0 {
-		return ours, err
-	}
-	return all, err
+	return f
 }
 
-func namesApiserver(path string) bool {
-	if _, kubelets := logfile.RestartCount(logfile.Parse(path).Live); kubelets {
-		// The pod's other containers lie beside it.
-		return strings.HasSuffix(filepath.Dir(path), "apiserver")
+// EarlierRestarts is what the kubelet's name for the first file says of the runs before it.
+func (l *Log) EarlierRestarts() int {
+	if first := l.Files[0].origin; first.isApiserver() {
+		return first.restarts
 	}
-	return strings.Contains(path, "apiserver")
-}
-
-// apiserverOf is the same for all logs of one apiserver: across restarts, and
-// across the new directory that each edit of its manifest brings.
-func apiserverOf(live string) string {
-	if _, ok := logfile.RestartCount(live); !ok {
-		return live
-	}
-	container := filepath.Dir(live)
-	pod := filepath.Dir(container)
-	if strings.Count(filepath.Base(pod), "_") == 2 {
-		return pod[:strings.LastIndexByte(pod, '_')] + "/" + filepath.Base(container)
-	}
-	return container
+	return 0
 }
 
 // order sorts the files, and drops an archive that lies beside its original.
 func (l *Log) order() {
-	podStart := map[string]time.Time{}
+	starts := map[string]time.Time{}
 	for _, f := range l.Files {
-		if dir := filepath.Dir(f.name.Live); compareStarts(f.opening.first, podStart[dir]) < 0 {
-			podStart[dir] = f.opening.first
+		if compareStarts(f.opening.first, starts[f.origin.series]) < 0 {
+			starts[f.origin.series] = f.opening.first
 		}
 	}
 	slices.SortStableFunc(l.Files, func(a, b File) int {
-		dirA, dirB := filepath.Dir(a.name.Live), filepath.Dir(b.name.Live)
-		restartsA, _ := logfile.RestartCount(a.name.Live)
-		restartsB, _ := logfile.RestartCount(b.name.Live)
-		return cmp.Or(compareStarts(podStart[dirA], podStart[dirB]), cmp.Compare(dirA, dirB),
-			cmp.Compare(restartsA, restartsB), logfile.Compare(a.name, b.name))
+		return cmp.Or(compareStarts(starts[a.origin.series], starts[b.origin.series]), cmp.Compare(a.origin.series, b.origin.series),
+			cmp.Compare(a.origin.restarts, b.origin.restarts), logfile.Compare(a.name, b.name))
 	})
 	all := slices.Clone(l.Files)
 	l.Files = slices.DeleteFunc(l.Files, func(archive File) bool {

@@ -3,6 +3,7 @@ package savedlog
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,6 +45,90 @@ func write(t *testing.T, files ...file) {
 	}
 }
 
+// find returns the files of each log in brackets, and the reader.
+func find(t *testing.T, args string, files ...file) (string, *Reader) {
+	t.Helper()
+	write(t, files...)
+	r := new(Reader)
+	logs, err := r.Find(strings.Fields(args))
+	testlog.Must(t, err)
+	var found strings.Builder
+	for _, log := range logs {
+		var paths []string
+		for _, f := range log.Files {
+			paths = append(paths, filepath.ToSlash(f.Path))
+		}
+		fmt.Fprint(&found, paths)
+	}
+	return found.String(), r
+}
+
+func TestTheRunsOfOneApiserverAreOneLog(t *testing.T) {
+	const link, gathered = "kube-apiserver-a_kube-system_kube-apiserver-", "pods/kube-apiserver-a/kube-apiserver/kube-apiserver/logs/"
+	for _, run := range [][2]string{
+		{"previous.log", "current.log"},
+		{"kube-apiserver-previous.log", "kube-apiserver.log"},
+		{"a.log.previous", "a.log"},
+		{link + "f0.log", link + "0f.log"},
+		{gathered + "previous.log", gathered + "current.log"},
+		{"kube-system_kube-apiserver-a_9/kube-apiserver/3.log", "kube-system_kube-apiserver-a_1/kube-apiserver/0.log"},
+	} {
+		got, _ := find(t, run[1]+" "+run[0], file{run[0], records(1, 5)}, file{run[1], records(2, 5)})
+		if want := fmt.Sprint(run); got != want {
+			t.Errorf("found %s, want %s", got, want)
+		}
+	}
+}
+
+func TestWhatADirectoryLeavesOutIsSaid(t *testing.T) {
+	const pod = "kube-system_kube-apiserver-a_1/"
+	plainlyOurs := records(3, 1) + "I0408 03:00:01.000000       1 file.go:1] Resetting endpoints for master service\n"
+	for _, c := range []struct {
+		name          string
+		files         []file
+		want, leftOut string
+		mayHide       bool
+	}{
+		{"another program", []file{{"apiserver.log", records(1, 5)}, {"kubelet.log", records(2, 5)}}, "[apiserver.log]", "kubelet.log", false},
+		{"an apiserver by another name", []file{{"apiserver.log", records(1, 5)}, {"cp2.log", plainlyOurs}}, "[apiserver.log]", "cp2.log", true},
+		{"nothing else to read", []file{{"apiserver.yaml", "kind: Pod"}, {"cp2.log", plainlyOurs}}, "[cp2.log][apiserver.yaml]", "", false},
+		{"a numbered file", []file{{"apiserver/0.log", records(1, 5)}, {"apiservers/0.log", records(2, 5)}}, "[apiserver/0.log][apiservers/0.log]", "", false},
+		{
+			"an aggregated apiserver", []file{{pod + "kube-apiserver/0.log", records(1, 5)}, {"c_calico-apiserver-1_2/calico-apiserver/0.log", records(2, 5)}},
+			"[" + pod + "kube-apiserver/0.log]", "calico", false,
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			got, r := find(t, ".", c.files...)
+			said := errors.Join(r.leftOut...)
+			if got != c.want || (said == nil) != (c.leftOut == "") || !strings.Contains(fmt.Sprint(said), c.leftOut) || errors.As(said, new(UnreadError)) != c.mayHide {
+				t.Errorf("found %s, and left out: %v", got, said)
+			}
+		})
+	}
+}
+
+func TestAnEmptyDirectoryBesideALogIsNoError(t *testing.T) {
+	empty := t.TempDir()
+	if got, r := find(t, empty+" a.log", file{"a.log", records(1, 5)}); got != "[a.log]" || len(r.leftOut) != 1 {
+		t.Errorf("found %s, and left out: %v", got, r.leftOut)
+	}
+	if _, err := new(Reader).Find([]string{empty}); !strings.Contains(fmt.Sprint(err), "no files there") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestALogIsNamedAfterItsNodeFromAnyDirectory(t *testing.T) {
+	const dir = "kube-system_kube-apiserver-a_1/kube-apiserver"
+	write(t, file{dir + "/7.log", records(1, 5)})
+	t.Chdir(dir)
+	logs, err := new(Reader).Find([]string{"7.log"})
+	testlog.Must(t, err)
+	if name, restarts := logs[0].shortName(), logs[0].EarlierRestarts(); name != "a" || restarts != 7 {
+		t.Errorf("got %q after %d restarts", name, restarts)
+	}
+}
+
 func TestCopiesCountOnce(t *testing.T) {
 	const pod, container = "pods/kube-system_kube-apiserver-a_1/kube-apiserver/", "containers/kube-apiserver-a.log"
 	banner := strings.Repeat("Collected by a script\n", 60)
@@ -63,21 +148,11 @@ func TestCopiesCountOnce(t *testing.T) {
 		{"named one by one", []file{{"a.log", records(1, 50)}, {"b.log", records(1, 50)}}, "a.log b.log", "[a.log][b.log]"},
 		{"named twice", []file{{"a.log", records(1, 50)}}, "a.log a.log .", "[a.log]"},
 		{"only a banner in common", []file{{"a.log", banner + records(1, 5)}, {"b.log", banner + records(2, 5)}}, ".", "[a.log][b.log]"},
+		{"in two envelopes, the longer by records", []file{{"a.log", records(1, 51)}, {"b.log", testlog.CRI(999)(records(1, 50))}}, ".", "[a.log]"},
 		{"only a record in common", []file{{"a.log", records(1, 5)}, {"b.log", records(1, 1) + records(2, 5)}}, ".", "[a.log][b.log]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			write(t, c.files...)
-			logs, err := new(Reader).Find(strings.Fields(c.args))
-			testlog.Must(t, err)
-			var found strings.Builder
-			for _, log := range logs {
-				var paths []string
-				for _, f := range log.Files {
-					paths = append(paths, filepath.ToSlash(f.Path))
-				}
-				fmt.Fprint(&found, paths)
-			}
-			if got := found.String(); got != c.want {
+			if got, _ := find(t, c.args, c.files...); got != c.want {
 				t.Errorf("found %s, want %s", got, c.want)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
@@ -18,22 +19,39 @@ type opening struct {
 	first, dated time.Time
 	// stamp is the first record's time without the year, which may differ between copies.
 	stamp string
+	// header is the first klog header, which no envelope changes, and column is where it stands in its line.
+	header string
+	column int
+	// ours is set by a record that no other program writes.
+	ours bool
 	// packed is set if head is not what the file starts with on disk.
 	packed bool
 }
+
+var klogStamp = regexp.MustCompile(`[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ \S+\]`)
 
 func (o *opening) Record(r *parser.Record) {
 	if o.first.IsZero() {
 		o.first, o.stamp = r.Time, r.Time.Format(time.StampMicro)
 	}
-	if o.dated.IsZero() && (r.Kind == parser.KindTrace || FromEtcdClient(r)) {
+	o.ours = o.ours || onlyKubeApiserverWrites(r)
+	if o.dated.IsZero() && (r.Kind == parser.KindTrace || fromEtcdClient(r)) {
 		o.dated = r.Time
 	}
 }
 
-// FromEtcdClient reports a record of the etcd client. Unlike klog, that writes the year and the zone.
-func FromEtcdClient(r *parser.Record) bool {
+// fromEtcdClient reports a record of the etcd client. Unlike klog, that writes the year.
+func fromEtcdClient(r *parser.Record) bool {
 	return bytes.Contains(r.Source, []byte("retry_interceptor"))
+}
+
+// onlyKubeApiserverWrites leaves out what aggregated apiservers write too: they serve no core group and no leases.
+func onlyKubeApiserverWrites(r *parser.Record) bool {
+	if r.Kind == parser.KindTrace {
+		q := r.Trace.Request
+		return q != nil && (q.Group == "" || q.Resource == "leases")
+	}
+	return r.Lifecycle == parser.LifecycleClusterIPAllocated || r.Lifecycle == parser.LifecycleEndpointsReset
 }
 
 func (*opening) Unparsed(*parser.Unparsed) {}
@@ -59,6 +77,16 @@ func (r *Reader) peek(text io.Reader, written time.Time, limit int) (o opening, 
 	return o, read, err
 }
 
+func (r *Reader) peekAll(files []File) []File {
+	for i := range files {
+		// A pipe can be read only once.
+		if files[i].info.Mode().IsRegular() {
+			files[i].opening = r.peekFile(&files[i])
+		}
+	}
+	return files
+}
+
 // peekFile is only for putting files in order and finding copies. Read reports what is wrong with one.
 func (r *Reader) peekFile(file *File) opening {
 	f, err := os.Open(file.Path)
@@ -73,6 +101,9 @@ func (r *Reader) peekFile(file *File) opening {
 	o, _, _ := r.peek(text, file.info.ModTime(), 4*logfile.BlockBytes)
 	onDisk := make([]byte, len(o.head))
 	_, _ = f.ReadAt(onDisk, 0)
+	if at := klogStamp.FindIndex(o.head); at != nil {
+		o.header, o.column = string(o.head[at[0]:at[1]]), at[0]-bytes.LastIndexByte(o.head[:at[0]], '\n')
+	}
 	o.packed = !bytes.Equal(onDisk, o.head)
 	return o
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
@@ -22,13 +23,16 @@ type Reader struct {
 	Progress func(bytes int)
 	// Skipped, if set, hears of each file from a directory or glob that holds no apiserver log.
 	Skipped func(error)
+
+	// leftOut is what Find has passed over.
+	leftOut []error
 }
 
 // ReadAll hands each apiserver's records to the handler that begin returns for it. It
 // fails if a log that the user named, or every log, has no record.
 func (r *Reader) ReadAll(logs []Log, begin Begin) ([]Summary, error) {
 	var summaries []Summary
-	var skipped []error
+	skipped := slices.Clone(r.leftOut)
 	names := namesOf(logs)
 	for i := range logs {
 		log := &logs[i]

@@ -14,6 +14,8 @@ type Summary struct {
 	Records int64
 	// Skips are in the order in which each reason first came up.
 	Skips []Skip
+	// WrongZone is the first record, if any, that shows --source.timezone to be wrong.
+	WrongZone *parser.Position
 }
 
 // Skip is the lines that were skipped or cut for one reason.
