@@ -57,6 +57,8 @@ const (
 	ownerOpen
 	// ownerDone is a record that is complete for our purposes, such as a panic before its stack.
 	ownerDone
+	// ownerListing is a list of API objects, as stands between the logs of a cluster-info dump.
+	ownerListing
 )
 
 // traceMarker returns the "Trace[n]:" with which text starts, or nil.
@@ -214,6 +216,11 @@ func (p *Parser) headerless(line []byte, env *envelope) {
 	case p.lastWords(line, env):
 	case isBinary(line):
 		p.reject(UnparsedBinary, line, env.position)
+	case p.s.Owner == ownerListing, p.s.Owner == ownerNone && beginsListing(line):
+		p.s.Owner = ownerListing
+		p.reject(UnparsedOtherProgram, line, env.position)
+	case isLogrus(line):
+		p.reject(UnparsedOtherProgram, line, env.position)
 	case p.s.Owner != ownerDone:
 		p.reject(UnparsedNoHeader, line, env.position)
 	}

@@ -27,6 +27,16 @@ func (p *Parser) section(line []byte) bool {
 	return true
 }
 
+func beginsListing(line []byte) bool {
+	return hasPrefix(line, `    "kind": "`) && hasSuffix(line, `List",`)
+}
+
+// isLogrus knows the lines of k3s and containerd, whose first quoted value is `time="..." level=`.
+func isLogrus(line []byte) bool {
+	before, rest, _ := bytes.Cut(line[:min(len(line), maxPrefixBytes)], []byte{'"'})
+	return hasSuffix(before, "time=") && hasPrefix(after(rest, `"`), " level=")
+}
+
 func titleIsForeign(name []byte) bool {
 	if !bytes.ContainsAny(name, "/.") {
 		return !contains(name, "apiserver") || isOtherProgram(name)

@@ -75,6 +75,11 @@ func TestVerdict(t *testing.T) {
 			name: "other programs in a dump", status: StatusHealthy,
 			logs: []string{"==> kube-scheduler [1] <==\n" + slowGet(0, 9, "x") + line("E", 9, "Bad") + "==> kube-apiserver [2] <==\n" + old},
 		},
+		{
+			name: "the objects in a dump", status: StatusHealthy,
+			logs: []string{"{\n    \"kind\": \"NodeList\",\n" + strings.Repeat("    \"a\": 1,\n", 99) + "}\n" + old + chatter},
+		},
+		{name: "k3s's own lines", logs: []string{old + strings.Repeat(`n1 k3s[7]: time="2026-04-08T12:00:02Z" level=info msg="a"`+"\n", 9)}, status: StatusHealthy},
 		{name: "a start that never serves", logs: []string{line("I", 0, "Version: v1.28.13")}, status: StatusProblems, findings: "never_served:warning"},
 		{
 			name: "a fatal record", logs: []string{old + line("F", 5, "No way")},
