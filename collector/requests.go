@@ -97,16 +97,16 @@ func (m *requests) trace(r *parser.Record, f *analysis.TraceFacts) {
 		m.internal.With(string(f.Operation)).Observe(took)
 		return
 	}
-	m.durations.With(request.Verb, request.Group, request.Resource, request.Subresource).ObserveRequest(took, f.AuditID, r.Time)
+	m.durations.WithBytes([]byte(request.Verb), request.Group, request.Resource, request.Subresource).ObserveRequest(took, f.AuditID, r.Time)
 	if !f.Counted {
 		return
 	}
 	for cause, share := range f.Causes {
 		m.causes[cause].AddDuration(share)
 	}
-	m.clientRequests.With(f.Client).Add(1)
-	m.clientSeconds.With(f.Client).AddDuration(took)
-	if f.Lease != "" {
-		m.leases.With(f.Lease).ObserveRequest(took, f.AuditID, r.Time)
+	m.clientRequests.WithBytes(f.Client).Add(1)
+	m.clientSeconds.WithBytes(f.Client).AddDuration(took)
+	if len(f.Lease) > 0 {
+		m.leases.WithBytes(f.Lease).ObserveRequest(took, f.AuditID, r.Time)
 	}
 }

@@ -43,7 +43,7 @@ func (m *storage) trace(r *parser.Record, f *analysis.TraceFacts) {
 		if txn.Failed {
 			result = "error"
 		}
-		m.txns.With(txn.Group, txn.Resource, result).ObserveRequest(txn.Duration, f.AuditID, r.Time)
+		m.txns.WithBytes(txn.Group, txn.Resource, []byte(result)).ObserveRequest(txn.Duration, f.AuditID, r.Time)
 	}
 	m.stalled.AddDuration(f.Stalled)
 }

@@ -99,17 +99,16 @@ func (c *clock) learnYear(record time.Time, traceEnd int64) time.Time {
 }
 
 // traceStart reads "02-Jan-2006 15:04:05.000", and also returns its time of day.
-func (c *clock) traceStart(text string) (t time.Time, ofDay time.Duration, ok bool) {
+func (c *clock) traceStart(text []byte) (t time.Time, ofDay time.Duration, ok bool) {
 	if len(text) != len(traceMinuteLayout+":05.000") {
 		return t, 0, false
 	}
-	if key := text[:len(traceMinuteLayout)]; key != string(c.traceMinute.text[:]) {
-		t, err := time.ParseInLocation(traceMinuteLayout, key, c.location)
+	if key := [len(traceMinuteLayout)]byte(text); key != c.traceMinute.text {
+		t, err := time.ParseInLocation(traceMinuteLayout, string(key[:]), c.location)
 		if err != nil || !plausible(t) {
 			return t, 0, false
 		}
-		copy(c.traceMinute.text[:], key)
-		c.traceMinute.unix = t.Unix()
+		c.traceMinute.text, c.traceMinute.unix = key, t.Unix()
 	}
 	ofDay = timeOfDay(text[len("02-Jan-2006 "):])
 	return time.Unix(c.traceMinute.unix+int64(ofDay%time.Minute/time.Second), int64(ofDay%time.Second)).UTC(), ofDay, ofDay >= 0
@@ -149,7 +148,7 @@ func (c *clock) zoneError(t time.Time) time.Duration {
 }
 
 // billionths reads the digits after a decimal point.
-func billionths[T chars](text T) (value int64, rest T) {
+func billionths(text []byte) (value int64, rest []byte) {
 	i := 0
 	for ; i < min(len(text), 9) && isDigit(text[i]); i++ {
 		value = value*10 + int64(text[i]-'0')
@@ -186,7 +185,7 @@ func findRFC3339(prefix []byte) []byte {
 }
 
 // timeOfDay reads "15:04:05.000". It returns -1 for anything else.
-func timeOfDay(text string) time.Duration {
+func timeOfDay(text []byte) time.Duration {
 	if len(text) != len("15:04:05.000") || text[2] != ':' || text[5] != ':' || text[8] != '.' {
 		return -1
 	}

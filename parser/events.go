@@ -161,9 +161,9 @@ type Trace struct {
 // Item is a span, or a step within one.
 type Item struct {
 	// Name of a step marks the end of what it times: "About to X" is what came before X.
-	Name string
+	Name []byte
 	// Fields is the key:value list as printed, which is without any escaping.
-	Fields string
+	Fields []byte
 	IsSpan bool
 	// Parent is the index of the enclosing span, or -1 for the trace itself.
 	Parent int
@@ -177,13 +177,13 @@ type Item struct {
 type Request struct {
 	// Verb is as in the apiserver's own metrics.
 	Verb        string
-	Group       string
-	Resource    string
-	Subresource string
-	Namespace   string
-	Name        string
-	UserAgent   string
-	AuditID     string
+	Group       []byte
+	Resource    []byte
+	Subresource []byte
+	Namespace   []byte
+	Name        []byte
+	UserAgent   []byte
+	AuditID     []byte
 }
 
 // Ambiguous stands for the Resource and UserAgent of a request whose client has

@@ -155,7 +155,9 @@ func (p *Parser) klogJSONRecord(o *jsonObject, line []byte, env *envelope) {
 	}
 	p.message = text
 	p.closeAll()
-	p.emit(&h, o.caller.inner(), text, len(traceMarker(text)))
+	marker := len(traceMarker(text))
+	p.breaks = findBreaks(p.breaks[:0], text, marker)
+	p.emit(&h, o.caller.inner(), text, marker, p.breaks)
 	p.s.Owner = ownerNone
 }
 

@@ -22,6 +22,9 @@ type openRecord struct {
 	Wrapped bool `json:"wrapped,omitempty"`
 	// Age counts the records that have begun since.
 	Age int `json:"age,omitempty"`
+
+	// breaks are the newlines in Text that a marker follows.
+	breaks []int
 }
 
 func (r *openRecord) goesOnWith(line []byte) bool {
@@ -82,7 +85,7 @@ func (p *Parser) beginRecord(h *header, source, text []byte, marker int, env *en
 	}
 	// klog opens a multi-line value with "=<", and older gRPC prints indented JSON.
 	if marker == 0 && !hasSuffix(text, "=<") && !hasSuffix(text, " {") {
-		p.emit(h, source, text, 0)
+		p.emit(h, source, text, 0, nil)
 		return
 	}
 	if len(p.s.Open) == maxOpenRecords {
@@ -96,7 +99,7 @@ func (p *Parser) beginRecord(h *header, source, text []byte, marker int, env *en
 	}
 	r := &p.s.Open[len(p.s.Open)-1]
 	r.Header, r.Marker, r.Prefix, r.Wrapped, r.Age = *h, marker, env.prefix, env.wrapped, 0
-	r.Source, r.Text = append(r.Source[:0], source...), append(r.Text[:0], text...)
+	r.Source, r.Text, r.breaks = append(r.Source[:0], source...), append(r.Text[:0], text...), r.breaks[:0]
 	p.s.Owner = ownerOpen
 }
 
@@ -125,7 +128,7 @@ func (p *Parser) closeAll() {
 
 func (p *Parser) closeOpen(i int) {
 	r := &p.s.Open[i]
-	p.emit(&r.Header, r.Source, r.Text, r.Marker)
+	p.emit(&r.Header, r.Source, r.Text, r.Marker, r.breaks)
 	p.moveLast(i)
 	p.s.Open = p.s.Open[:len(p.s.Open)-1]
 }
@@ -160,44 +163,42 @@ func (p *Parser) traceLine(line []byte, env *envelope) {
 
 // extendTrace adds a line to the last open record, which has the line's marker.
 func (p *Parser) extendTrace(line []byte) {
-	body := line[p.s.Open[len(p.s.Open)-1].Marker:]
-	if len(body) < 3 || body[1] != '[' || !isDigit(body[2]) {
-		p.extend(line, false)
-		return
-	}
 	const end, longestEnd = "] END", 64
-	if len(body) <= longestEnd && hasSuffix(body, end) {
-		p.extend(line, true)
-		return
+	last := len(p.s.Open) - 1
+	r := &p.s.Open[last]
+	var ended bool
+	var rest []byte
+	if body := line[r.Marker:]; len(body) > 2 && body[1] == '[' && isDigit(body[2]) {
+		if ended = len(body) <= longestEnd && hasSuffix(body, end); !ended {
+			// No client writes any part of an END line, so what follows it is more of the log.
+			_, rest, ended = bytes.Cut(line, []byte(end))
+			line = line[:len(line)-len(rest)]
+		}
 	}
-	// No client writes any part of an END line, so what follows it is more of the log.
-	before, rest, ended := bytes.Cut(line, []byte(end))
-	if !ended {
-		p.extend(line, false)
-		return
+	if at := len(r.Text); p.extend(r, line, ended) {
+		r.breaks = append(r.breaks, at)
 	}
-	p.extend(line[:len(before)+len(end)], true)
-	if p.s.Layout != layoutFlat {
-		p.readFlattened(rest)
+	if ended {
+		if p.closeOpen(last); len(rest) > 0 && p.s.Layout != layoutFlat {
+			p.readFlattened(rest)
+		}
 	}
 }
 
-// extend adds a line to the last open record. A record that is cut still gets
-// its last line, which holds a trace's exact duration.
-func (p *Parser) extend(line []byte, last bool) {
+// extend adds a line to a record, and reports whether there was room. A record
+// that is cut still gets its last line, which holds a trace's exact duration.
+func (p *Parser) extend(r *openRecord, line []byte, last bool) bool {
 	const endLineBytes = 256
-	i := len(p.s.Open) - 1
-	r := &p.s.Open[i]
-	switch {
-	case !r.Header.Cut && len(r.Text)+len(line) < maxRecordBytes, last && len(line) < endLineBytes:
-		r.Text = append(append(r.Text, '\n'), line...)
-	case !r.Header.Cut:
+	if !r.Header.Cut && len(r.Text)+len(line) < maxRecordBytes || last && len(line) < endLineBytes {
+		r.Text = append(r.Text, '\n')
+		r.Text = append(r.Text, line...)
+		return true
+	}
+	if !r.Header.Cut {
 		r.Header.Cut = true
 		p.reject(UnparsedRecordTooLong, r.Text, r.Header.Position)
 	}
-	if last {
-		p.closeOpen(i)
-	}
+	return false
 }
 
 // insideBareRecord reports whether something that looks like a record in
@@ -232,8 +233,14 @@ func (p *Parser) continueOpen(line []byte) {
 	if r.Prefix > 0 && (len(line) < r.Prefix || isBlank(line[r.Prefix-1])) {
 		line = line[min(r.Prefix, len(line)):]
 	}
-	closesValue := hasPrefix(line, " >") && !hasSuffix(line, "=<") || hasPrefix(line, "}. Err")
-	p.extend(line, closesValue && r.Marker == 0)
+	if r.goesOnWith(line) {
+		p.extendTrace(line)
+		return
+	}
+	last := r.Marker == 0 && (hasPrefix(line, " >") && !hasSuffix(line, "=<") || hasPrefix(line, "}. Err"))
+	if p.extend(r, line, last); last {
+		p.closeOpen(len(p.s.Open) - 1)
+	}
 }
 
 func isBinary(line []byte) bool {
@@ -247,13 +254,13 @@ func isBinary(line []byte) bool {
 }
 
 // emit reports a complete record. It is a trace if its text starts with a marker of the given length.
-func (p *Parser) emit(h *header, source, text []byte, marker int) {
+func (p *Parser) emit(h *header, source, text []byte, marker int, breaks []int) {
 	r := &p.record
 	*r = Record{}
 	r.Time, r.Level, r.Position, r.Pod, r.Source, r.Text = h.Time, h.Level, h.Position, h.Pod, source, text
 	p.s.Owner = ownerNone
 	if marker > 0 {
-		p.readTrace(r, marker, h)
+		p.readTrace(r, marker, breaks, h)
 	} else if p.readMessage(r) {
 		p.s.Owner = ownerDone
 	}

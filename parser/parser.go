@@ -23,7 +23,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -37,8 +36,7 @@ const (
 )
 
 // Handler receives what a Parser finds. An event and its slices are valid only
-// during the call. Its strings may be kept, but share memory with other
-// records: clone those that live long.
+// during the call: copy what you keep. Its strings may be kept as they are.
 type Handler interface {
 	Record(*Record)
 	Unparsed(*Unparsed)
@@ -63,11 +61,11 @@ type Parser struct {
 	// scanned is how much of s.Partial is known to hold no boundary.
 	scanned int
 
-	// Everything below is reused, so that a record that is only counted costs no allocation.
+	// Everything below is reused, so that hardly any record costs an allocation.
 	record    Record
 	trace     Trace
 	request   Request
-	texts     strings.Builder
+	breaks    []int // of a trace that came in one piece
 	spans     [maxTraceDepth + 1]openSpan
 	unparsed  Unparsed
 	decoded   []byte // UTF-16 as UTF-8
@@ -198,6 +196,10 @@ func (p *Parser) UnmarshalJSON(data []byte) error {
 		s.Owner == ownerOpen && len(s.Open) == 0 || len(s.Open) > maxOpenRecords ||
 		slices.ContainsFunc(s.Open, func(r openRecord) bool { return r.Marker != len(traceMarker(r.Text)) }) {
 		return fmt.Errorf("restoring the parser: %d bytes of saved state contradict themselves", len(data))
+	}
+	for i := range s.Open {
+		r := &s.Open[i]
+		r.breaks = findBreaks(nil, r.Text, r.Marker)
 	}
 	p.s = s
 	return nil

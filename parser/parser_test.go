@@ -21,15 +21,7 @@ type events struct {
 }
 
 func (e *events) Record(r *parser.Record) {
-	kept := *r
-	kept.Source, kept.Text = slices.Clone(r.Source), slices.Clone(r.Text)
-	if r.Trace != nil {
-		kept.Trace = &parser.Trace{Start: r.Trace.Start, Items: slices.Clone(r.Trace.Items)}
-		if r.Trace.Request != nil {
-			kept.Trace.Request = new(*r.Trace.Request)
-		}
-	}
-	e.records = append(e.records, kept)
+	e.records = append(e.records, testlog.Keep(r))
 }
 
 func (e *events) Unparsed(u *parser.Unparsed) { e.unparsed = append(e.unparsed, u.Reason) }

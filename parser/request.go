@@ -1,6 +1,6 @@
 package parser
 
-import "strings"
+import "bytes"
 
 // A request's fields come in one of these orders, and clients write the values in capitals:
 //
@@ -19,20 +19,20 @@ func readRequest(r *Request, root *Item) bool {
 		return false
 	}
 	*r = Request{Verb: verb}
-	if rest, ok := strings.CutPrefix(root.Fields, "url:"); ok {
+	if rest, ok := cutPrefix(root.Fields, "url:"); ok {
 		r.readOldFields(rest)
 	} else if !r.readFields(root.Fields) {
 		return false
 	}
-	switch r.Subresource {
+	switch string(r.Subresource) {
 	case "log", "exec", "attach", "portforward", "proxy":
 		r.Verb = "CONNECT"
 	}
 	return true
 }
 
-func verbOfSpan(name string) string {
-	switch name {
+func verbOfSpan(name []byte) string {
+	switch string(name) {
 	case "Get":
 		return "GET"
 	case "List":
@@ -51,31 +51,40 @@ func verbOfSpan(name string) string {
 	return ""
 }
 
-func (r *Request) readOldFields(fields string) {
-	url, rest := cutURL(fields)
-	r.readURL(url)
-	agent, _, _ := strings.Cut(rest, ",client:")
-	r.UserAgent, r.AuditID, _ = strings.Cut(agent, ",audit-id:")
+func knownVerb(value []byte, otherwise string) string {
+	for _, verb := range []string{"GET", "LIST", "POST", "PUT", "PATCH", "APPLY", "DELETE", "WATCH", "CONNECT"} {
+		if string(value) == verb {
+			return verb
+		}
+	}
+	return otherwise
 }
 
-func (r *Request) readFields(fields string) bool {
+func (r *Request) readOldFields(fields []byte) {
+	url, rest := cutURL(fields)
+	r.readURL(url)
+	agent, _, _ := bytes.Cut(rest, []byte(",client:"))
+	r.UserAgent, r.AuditID, _ = bytes.Cut(agent, []byte(",audit-id:"))
+}
+
+func (r *Request) readFields(fields []byte) bool {
 	// Fields that we do not know may follow the verb.
 	verb := lastField(fields, ",verb:")
 	if verb >= 0 {
-		switch value, _ := cutByte(fields[verb+len(",verb:"):], ','); value {
-		case "GET", "LIST", "POST", "PUT", "PATCH", "APPLY", "DELETE", "WATCH", "CONNECT":
-			r.Verb = value
+		value, _ := cutByte(fields[verb+len(",verb:"):], ',')
+		if string(value) != r.Verb {
+			r.Verb = knownVerb(value, r.Verb)
 		}
 	}
 
 	before, resource, url := findRun(fields)
-	if _, _, second := findRun(url); second != "" {
-		r.Resource, r.UserAgent = Ambiguous, Ambiguous
+	if _, _, second := findRun(url); len(second) > 0 {
+		r.Resource, r.UserAgent = []byte(Ambiguous), []byte(Ambiguous)
 		return true
 	}
-	if url == "" {
+	if len(url) == 0 {
 		// No client can bring this about, so it is a later version's order.
-		if before, url, _ = strings.Cut(fields, ",url:"); url == "" {
+		if before, url, _ = bytes.Cut(fields, []byte(",url:")); len(url) == 0 {
 			return false
 		}
 	}
@@ -85,7 +94,7 @@ func (r *Request) readFields(fields string) bool {
 	url, r.UserAgent = cutURL(url)
 	r.AuditID, _ = cutByte(afterKey(before, ",audit-id:"), ',')
 	// The URL says the same as api-group and subresource, in every version, and cannot be imitated from Accept.
-	if r.readURL(url); resource != "" {
+	if r.readURL(url); len(resource) > 0 {
 		r.Resource = resource
 	}
 	return true
@@ -93,55 +102,55 @@ func (r *Request) readFields(fields string) bool {
 
 // findRun finds the first run of protocol, resource, scope and url, and returns
 // the text before it and everything from the URL on. Unknown fields may lie within it.
-func findRun(fields string) (before, resource, url string) {
+func findRun(fields []byte) (before, resource, url []byte) {
 	const start = ",protocol:HTTP/"
 	for from := 0; ; {
 		// The capital is the rarest byte to search for.
-		next := strings.IndexByte(fields[from:], 'H')
+		next := bytes.IndexByte(fields[from:], 'H')
 		if next < 0 {
-			return "", "", ""
+			return nil, nil, nil
 		}
 		from += next + 1
 		at := from - len(",protocol:H")
-		if at < 0 || at+len(start) > len(fields) || fields[at:at+len(start)] != start {
+		if at < 0 || at+len(start) > len(fields) || string(fields[at:at+len(start)]) != start {
 			continue
 		}
-		resource, scoped := "", false
-		for _, rest := cutByte(fields[at+len(start):], ','); rest != ""; {
-			if scoped && strings.HasPrefix(rest, "url:") {
+		resource, scoped := []byte(nil), false
+		for _, rest := cutByte(fields[at+len(start):], ','); len(rest) > 0; {
+			if scoped && hasPrefix(rest, "url:") {
 				return fields[:at], resource, rest[len("url:"):]
 			}
-			var field string
+			var field []byte
 			field, rest = cutByte(rest, ',')
 			key := field[:min(len(field), len("resource:"))]
-			if key == "protocol:" {
+			if string(key) == "protocol:" {
 				break
-			} else if key == "resource:" {
+			} else if string(key) == "resource:" {
 				resource = field[len(key):]
 			}
-			scoped = scoped || resource != "" && strings.HasPrefix(field, "scope:")
+			scoped = scoped || len(resource) > 0 && hasPrefix(field, "scope:")
 		}
 	}
 }
 
 // cutURL splits a URL from the User-Agent after it. A comma ends the URL: only
 // an object's name can hold one, and what follows it may be a field that we do not know.
-func cutURL(fields string) (url, agent string) {
-	end := strings.IndexByte(fields, ',')
+func cutURL(fields []byte) (url, agent []byte) {
+	end := bytes.IndexByte(fields, ',')
 	if end < 0 {
-		return fields, ""
+		return fields, nil
 	}
 	return fields[:end], afterKey(fields[end:], ",user-agent:")
 }
 
 // afterKey returns what follows the first key, which starts with its comma.
-func afterKey(fields, key string) string {
+func afterKey(fields []byte, key string) []byte {
 	for {
 		comma := indexNear(fields, ',')
 		if comma < 0 || len(fields)-comma < len(key) {
-			return ""
+			return nil
 		}
-		if fields = fields[comma:]; fields[2] == key[2] && strings.HasPrefix(fields, key) {
+		if fields = fields[comma:]; fields[2] == key[2] && hasPrefix(fields, key) {
 			return fields[len(key):]
 		}
 		fields = fields[1:]
@@ -149,32 +158,32 @@ func afterKey(fields, key string) string {
 }
 
 // lastField returns the index of the last key, or -1.
-func lastField(fields, key string) int {
-	at := strings.LastIndexByte(fields, ',')
-	for at >= 0 && !strings.HasPrefix(fields[at:], key) {
-		at = strings.LastIndexByte(fields[:at], ',')
+func lastField(fields []byte, key string) int {
+	at := bytes.LastIndexByte(fields, ',')
+	for at >= 0 && !hasPrefix(fields[at:], key) {
+		at = bytes.LastIndexByte(fields[:at], ',')
 	}
 	return at
 }
 
 // readURL reads /api/v1 or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]].
-func (r *Request) readURL(url string) {
-	path, ok := strings.CutPrefix(url, "/apis/")
+func (r *Request) readURL(url []byte) {
+	path, ok := cutPrefix(url, "/apis/")
 	if ok {
 		r.Group, path = cutByte(path, '/')
-	} else if path, ok = strings.CutPrefix(url, "/api/"); !ok {
-		r.Resource = "unknown"
+	} else if path, ok = cutPrefix(url, "/api/"); !ok {
+		r.Resource = []byte("unknown")
 		return
 	}
 	_, path = cutByte(path, '/')
-	if rest, ok := strings.CutPrefix(path, "namespaces/"); ok {
+	if rest, ok := cutPrefix(path, "namespaces/"); ok {
 		// Otherwise the namespace is itself the object.
-		if namespace, inner := cutByte(rest, '/'); inner != "" && inner != "status" && inner != "finalize" {
+		if namespace, inner := cutByte(rest, '/'); len(inner) > 0 && string(inner) != "status" && string(inner) != "finalize" {
 			r.Namespace, path = namespace, inner
 		}
 	}
 	r.Resource, path = cutByte(path, '/')
-	if r.Name, path = cutByte(path, '/'); path != "" {
+	if r.Name, path = cutByte(path, '/'); len(path) > 0 {
 		r.Subresource, _ = cutByte(path, '/')
 	}
 }

@@ -2,13 +2,11 @@ package parser
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 )
 
-// These take the constant side as a string, and let the same code read a line
-// in place and a trace that has been copied.
-
-type chars interface{ ~string | ~[]byte }
+// These take the constant side as a string, and read the other in place.
 
 func hasPrefix(b []byte, prefix string) bool {
 	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
@@ -63,7 +61,7 @@ func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 // number reads decimal digits. It returns -1 for anything else, for nothing, and for too many to fit.
-func number[T chars](digits T) int64 {
+func number(digits []byte) int64 {
 	if len(digits) == 0 || len(digits) > 18 {
 		return -1
 	}
@@ -78,7 +76,7 @@ func number[T chars](digits T) int64 {
 }
 
 // leadingDigits counts the digits with which s starts.
-func leadingDigits[T chars](s T) int {
+func leadingDigits(s []byte) int {
 	n := 0
 	for n < len(s) && isDigit(s[n]) {
 		n++
@@ -86,16 +84,14 @@ func leadingDigits[T chars](s T) int {
 	return n
 }
 
-// indexNear is strings.IndexByte for a byte that is only a few words away,
+// indexNear is bytes.IndexByte for a byte that is only a few words away,
 // where the call into assembly would cost more than the search.
-func indexNear(s string, c byte) int {
+func indexNear(s []byte, c byte) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	i, pattern := 0, uint64(c)*ones
 	for ; i+8 <= len(s); i += 8 {
-		w := s[i : i+8]
 		// The word has a zero byte where s has c, and the subtraction sets that byte's high bit.
-		word := pattern ^ (uint64(w[0]) | uint64(w[1])<<8 | uint64(w[2])<<16 | uint64(w[3])<<24 |
-			uint64(w[4])<<32 | uint64(w[5])<<40 | uint64(w[6])<<48 | uint64(w[7])<<56)
+		word := pattern ^ binary.LittleEndian.Uint64(s[i:i+8])
 		if found := (word - ones) &^ word & highs; found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
@@ -108,10 +104,10 @@ func indexNear(s string, c byte) int {
 	return -1
 }
 
-// cutByte is strings.Cut for one byte that is near, without the found result.
-func cutByte(s string, sep byte) (before, rest string) {
+// cutByte is bytes.Cut for one byte that is near, without the found result.
+func cutByte(s []byte, sep byte) (before, rest []byte) {
 	if i := indexNear(s, sep); i >= 0 {
 		return s[:i], s[i+1:]
 	}
-	return s, ""
+	return s, nil
 }

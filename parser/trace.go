@@ -1,7 +1,7 @@
 package parser
 
 import (
-	"strings"
+	"bytes"
 	"time"
 )
 
@@ -41,20 +41,37 @@ type openSpan struct {
 	reached time.Duration
 }
 
+// findBreaks appends the index of each newline that the text's marker follows.
+// A value with a newline in it goes on over lines that have no marker.
+func findBreaks(breaks []int, text []byte, marker int) []int {
+	for at := 0; marker > 0; at++ {
+		next := bytes.IndexByte(text[at:], '\n')
+		if next < 0 {
+			break
+		}
+		if at += next; bytes.HasPrefix(text[at+1:], text[:marker]) {
+			breaks = append(breaks, at)
+		}
+	}
+	return breaks
+}
+
 // readTrace fills in a record whose text starts with a trace marker of the given length.
-func (p *Parser) readTrace(r *Record, markerBytes int, h *header) {
-	text := p.keepText(r.Text)
-	marker := text[:markerBytes]
+func (p *Parser) readTrace(r *Record, marker int, breaks []int, h *header) {
 	p.trace.Items, p.trace.Request, p.spans[0] = p.trace.Items[:0], nil, openSpan{}
 	t := traceReader{Trace: &p.trace, spans: &p.spans}
-	line, text := nextTraceLine(text, marker)
-	if !t.readHeader(line, &p.clock) {
-		p.reject(UnparsedBadTrace, r.Text, r.Position)
-		return
-	}
-	for text != "" && !t.ended {
-		line, text = nextTraceLine(text, marker)
-		t.readLine(line)
+	for i, from := 0, marker; i <= len(breaks) && !t.ended; i++ {
+		to := len(r.Text)
+		if i < len(breaks) {
+			to = breaks[i]
+		}
+		line := trimLeadingSpaces(r.Text[from:to])
+		if from = to + 1 + marker; i > 0 {
+			t.readLine(line)
+		} else if !t.readHeader(line, &p.clock) {
+			p.reject(UnparsedBadTrace, r.Text, r.Position)
+			return
+		}
 	}
 	if !t.ended && !t.oldGrammar && t.problem == "" {
 		t.problem = UnparsedIncompleteTrace
@@ -79,55 +96,28 @@ func (p *Parser) readTrace(r *Record, markerBytes int, h *header) {
 	r.Kind, r.Trace = KindTrace, t.Trace
 	for i := 1; i < len(t.Items) && r.MissingNamespace == ""; i++ {
 		// Only a step has an error; the fields of a span are partly the client's.
-		if item := &t.Items[i]; !item.IsSpan && strings.Contains(item.Fields, notFound) {
-			r.MissingNamespace = missingNamespace([]byte(item.Fields))
+		if item := &t.Items[i]; !item.IsSpan && len(item.Fields) > 0 {
+			r.MissingNamespace = missingNamespace(item.Fields)
 		}
 	}
 }
 
-// keepText makes the one copy of a trace, of which all its strings are slices. Many share one allocation.
-func (p *Parser) keepText(text []byte) string {
-	const blockBytes = 16 << 10
-	if p.texts.Cap()-p.texts.Len() < len(text) {
-		p.texts.Reset()
-		p.texts.Grow(max(len(text), blockBytes))
-	}
-	start := p.texts.Len()
-	p.texts.Write(text)
-	return p.texts.String()[start:]
-}
-
-// nextTraceLine returns the first line of text without its marker. A value with
-// a newline in it goes on over lines that have no marker.
-func nextTraceLine(text, marker string) (line, rest string) {
-	text = text[len(marker):]
-	for end := 0; ; end++ {
-		next := strings.IndexByte(text[end:], '\n')
-		if next < 0 {
-			return trimLeadingSpaces(text), ""
-		}
-		if end += next; strings.HasPrefix(text[end+1:], marker) {
-			return trimLeadingSpaces(text[:end]), text[end+1:]
-		}
-	}
-}
-
-func trimLeadingSpaces(s string) string {
-	for s != "" && s[0] == ' ' {
+func trimLeadingSpaces(s []byte) []byte {
+	for len(s) > 0 && s[0] == ' ' {
 		s = s[1:]
 	}
 	return s
 }
 
 // cutName splits `"Name" fields`.
-func cutName(text string) (name, fields string, ok bool) {
-	if !strings.HasPrefix(text, `"`) {
-		return "", "", false
+func cutName(text []byte) (name, fields []byte, ok bool) {
+	if !hasPrefix(text, `"`) {
+		return nil, nil, false
 	}
 	for end := 1; ; end++ {
 		next := indexNear(text[end:], '"')
 		if next < 0 {
-			return "", "", false
+			return nil, nil, false
 		}
 		if end += next; text[end-1] != '\\' {
 			return text[1:end], trimLeadingSpaces(text[end+1:]), true
@@ -135,21 +125,21 @@ func cutName(text string) (name, fields string, ok bool) {
 	}
 }
 
-func (t *traceReader) readHeader(line string, c *clock) bool {
+func (t *traceReader) readHeader(line []byte, c *clock) bool {
 	// The totals and times have a known width, so each search starts where it will most likely end.
-	opening := strings.LastIndexByte(line[:max(len(line)-len("total time: 1s):"), 0)], '(')
+	opening := bytes.LastIndexByte(line[:max(len(line)-len("total time: 1s):"), 0)], '(')
 	at := opening - len(") ")
-	if at < 0 || !strings.HasPrefix(line[at:], totalLabel) {
+	if at < 0 || !hasPrefix(line[at:], totalLabel) {
 		return false
 	}
 	total, rest, ok := cutDuration(line[at+len(totalLabel):])
-	opening = strings.LastIndexByte(line[:max(at-len("02-Jan-2006 15:04:05.000"), 0)], '(')
-	if !ok || opening < 1 || !strings.HasPrefix(rest, ")") {
+	opening = bytes.LastIndexByte(line[:max(at-len("02-Jan-2006 15:04:05.000"), 0)], '(')
+	if !ok || opening < 1 || !hasPrefix(rest, ")") {
 		return false
 	}
 	started := line[opening+1 : at]
-	if started, t.oldGrammar = strings.CutPrefix(started, oldStartLabel[len(" ("):]); t.oldGrammar {
-		t.Start, ok = oldTraceStart(started)
+	if started, t.oldGrammar = cutPrefix(started, oldStartLabel[len(" ("):]); t.oldGrammar {
+		t.Start, ok = oldTraceStart(string(started))
 	} else {
 		t.Start, t.startOfDay, ok = c.traceStart(started)
 	}
@@ -159,40 +149,40 @@ func (t *traceReader) readHeader(line string, c *clock) bool {
 }
 
 // cutDuration reads a Go duration up to the bracket or space after it.
-func cutDuration(text string) (d time.Duration, rest string, ok bool) {
+func cutDuration(text []byte) (d time.Duration, rest []byte, ok bool) {
 	var whole, fraction int64
 	digits := 0
-	for _, c := range []byte(text[:min(len(text), 7)]) {
+	for _, c := range text[:min(len(text), 7)] {
 		if !isDigit(c) {
 			break
 		}
 		whole, digits = whole*10+int64(c-'0'), digits+1
 	}
-	if rest = text[digits:]; strings.HasPrefix(rest, ".") {
+	if rest = text[digits:]; hasPrefix(rest, ".") {
 		fraction, rest = billionths(rest[1:])
 	}
 	switch {
-	case strings.HasPrefix(rest, "ms"):
+	case hasPrefix(rest, "ms"):
 		return time.Duration(whole*1e6 + fraction/1e3), rest[2:], digits > 0
-	case strings.HasPrefix(rest, "s"):
+	case hasPrefix(rest, "s"):
 		return time.Duration(whole*1e9 + fraction), rest[1:], digits > 0
 	}
 	// Minutes, hours and microseconds are rare enough for the slow way.
-	end := max(strings.IndexAny(text, ")] "), 0)
-	d, err := time.ParseDuration(text[:end])
+	end := max(bytes.IndexAny(text, ")] "), 0)
+	d, err := time.ParseDuration(string(text[:end]))
 	return d, text[end:], err == nil && d >= 0 && d <= longestTrace
 }
 
-func (t *traceReader) readLine(line string) {
+func (t *traceReader) readLine(line []byte) {
 	ok := false
 	switch {
 	case len(line) > 1 && line[0] == '[' && isDigit(line[1]):
 		ok = t.readBracketed(line)
 	case t.problem == UnparsedRecordTooLong:
 		return
-	case strings.HasPrefix(line, "["):
+	case hasPrefix(line, "["):
 		ok = t.readItem(line[1:], true)
-	case strings.HasPrefix(line, "---"):
+	case hasPrefix(line, "---"):
 		ok = t.readItem(line[3:], false)
 	}
 	if !ok && t.problem == "" {
@@ -201,28 +191,28 @@ func (t *traceReader) readLine(line string) {
 }
 
 // readBracketed reads "[since start] [step] Name": the END line, or a step of 1.18.
-func (t *traceReader) readBracketed(line string) bool {
+func (t *traceReader) readBracketed(line []byte) bool {
 	end, rest, ok := cutDuration(line[1:])
-	if !ok || !strings.HasPrefix(rest, "] [") {
+	if !ok || !hasPrefix(rest, "] [") {
 		return false
 	}
-	if strings.HasSuffix(rest, "] END") {
+	if hasSuffix(rest, "] END") {
 		t.Items[0].Duration, t.ended = end, true
 		return true
 	}
 	took, rest, ok := cutDuration(rest[len("] ["):])
-	name := strings.TrimSpace(strings.TrimPrefix(rest, "]"))
+	name := bytes.TrimSpace(bytes.TrimPrefix(rest, []byte("]")))
 	return ok && t.add(Item{Name: name, Start: max(end-took, 0), Duration: took})
 }
 
 // readItem reads `"Name" fields 12ms (15:04:05.000)]]`.
-func (t *traceReader) readItem(line string, isSpan bool) bool {
-	closing := strings.LastIndexByte(line, ')')
+func (t *traceReader) readItem(line []byte, isSpan bool) bool {
+	closing := bytes.LastIndexByte(line, ')')
 	clock := closing - len("15:04:05.000")
-	if clock < 0 || !strings.HasSuffix(line[:clock], "ms (") {
+	if clock < 0 || !hasSuffix(line[:clock], "ms (") {
 		return false
 	}
-	space := strings.LastIndexByte(line[:clock-len("ms (")], ' ')
+	space := bytes.LastIndexByte(line[:clock-len("ms (")], ' ')
 	took, _, ok := cutDuration(line[space+1:])
 	if line[space+1] == '-' {
 		// A step that was added while a nested span ran is timed from that span's end.
@@ -244,7 +234,7 @@ func (t *traceReader) readItem(line string, isSpan bool) bool {
 	if !t.add(item) {
 		return false
 	}
-	for ; strings.HasPrefix(closers, "]") && t.depth > 0; closers = closers[1:] {
+	for ; hasPrefix(closers, "]") && t.depth > 0; closers = closers[1:] {
 		t.depth--
 	}
 	return true

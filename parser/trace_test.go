@@ -1,7 +1,8 @@
 package parser_test
 
 import (
-	"reflect"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,28 +12,43 @@ import (
 
 const ms = time.Millisecond
 
+// item is a parser.Item that is easy to write and compare.
+type item struct {
+	Name, Fields    string
+	IsSpan          bool
+	Parent          int
+	Start, Duration time.Duration
+}
+
+func itemsOf(t *parser.Trace) (items []item) {
+	for _, i := range t.Items {
+		items = append(items, item{string(i.Name), string(i.Fields), i.IsSpan, i.Parent, i.Start, i.Duration})
+	}
+	return items
+}
+
 func TestTraceGrammars(t *testing.T) {
-	root := func(name, fields string, d time.Duration) parser.Item {
-		return parser.Item{Name: name, Fields: fields, IsSpan: true, Parent: -1, Duration: d}
+	root := func(name, fields string, d time.Duration) item {
+		return item{Name: name, Fields: fields, IsSpan: true, Parent: -1, Duration: d}
 	}
 	for name, c := range map[string]struct {
 		lines []string
-		want  []parser.Item
+		want  []item
 	}{
 		"1.18, with no END": {
 			[]string{`"GuaranteedUpdate etcd3" type:*core.Pod (started: 2026-04-08 22:50:43.1 +0000 UTC m=+10.6) (total time: 1.43s):`, `[1.42s] [1.4s] Transaction committed`},
-			[]parser.Item{root("GuaranteedUpdate etcd3", "type:*core.Pod", 1430*ms), {Name: "Transaction committed", Start: 20 * ms, Duration: 1400 * ms}},
+			[]item{root("GuaranteedUpdate etcd3", "type:*core.Pod", 1430*ms), {Name: "Transaction committed", Start: 20 * ms, Duration: 1400 * ms}},
 		},
 		"1.20, whose seconds are 00": {
 			[]string{`"a" (08-Apr-2026 22:50:41.900) (total time: 2600ms):`, `---"b" 1500ms (22:50:00.410)`, `---"c" 1000ms (22:50:00.450)`, `[2.6s] [2.6s] END`},
-			[]parser.Item{root("a", "", 2600*ms), {Name: "b", Start: 10 * ms, Duration: 1500 * ms}, {Name: "c", Start: 1550 * ms, Duration: 1000 * ms}},
+			[]item{root("a", "", 2600*ms), {Name: "b", Start: 10 * ms, Duration: 1500 * ms}, {Name: "c", Start: 1550 * ms, Duration: 1000 * ms}},
 		},
 		"nested, across midnight": {
 			[]string{
 				`"a" k:v (x) (08-Apr-2026 23:59:59.500) (total time: 60500ms):`, `["b" k:[1] 60400ms (23:59:59.600)`, ` ["c" 60000ms (00:00:00.000)`,
 				`  ---"d" err:two` + "\n" + `lines 9ms (1) 60000ms (00:01:00.000)]]`, `---"e" -846ms (00:01:00.000)`, `[1m0.5s] [1m0.5s] END`,
 			},
-			[]parser.Item{
+			[]item{
 				root("a", "k:v (x)", 60500*ms), {Name: "b", Fields: "k:[1]", IsSpan: true, Start: 100 * ms, Duration: 60400 * ms},
 				{Name: "c", IsSpan: true, Parent: 1, Start: 500 * ms, Duration: 60000 * ms},
 				{Name: "d", Fields: "err:two\nlines 9ms (1)", Parent: 2, Start: 500 * ms, Duration: 60000 * ms}, {Name: "e", Start: 60500 * ms},
@@ -40,12 +56,12 @@ func TestTraceGrammars(t *testing.T) {
 		},
 		"a followed log of days": {
 			[]string{`"a" (05-Apr-2026 22:50:44.000) (total time: 259200000ms):`, `[72h0m0.5s] [72h0m0.5s] END`},
-			[]parser.Item{root("a", "", 72*time.Hour+500*ms)},
+			[]item{root("a", "", 72*time.Hour+500*ms)},
 		},
 	} {
 		e := parse(info + "Trace[7]: " + strings.Join(c.lines, "\nTrace[7]: ") + "\n")
-		if len(e.records) != 1 || len(e.unparsed) > 0 || !reflect.DeepEqual(e.records[0].Trace.Items, c.want) {
-			t.Errorf("%s: %v, %+v", name, e.unparsed, e.records[0].Trace)
+		if len(e.records) != 1 || len(e.unparsed) > 0 || !slices.Equal(itemsOf(e.records[0].Trace), c.want) {
+			t.Errorf("%s: %v, %+v", name, e.unparsed, itemsOf(e.records[0].Trace))
 		}
 	}
 }
@@ -73,8 +89,8 @@ func TestRequests(t *testing.T) {
 	} {
 		got := ""
 		if r := parse(info + "Trace[7]: " + head + " (08-Apr-2026 22:50:43.532) (total time: 1000ms):\n" + traceEnd).records[0].Trace.Request; r != nil {
-			got = strings.Join([]string{r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace, r.Name}, "|")
-			if r.UserAgent != "ua/1 (x, y)" || r.AuditID != "id" {
+			got = fmt.Sprintf("%s|%s|%s|%s|%s|%s", r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace, r.Name)
+			if string(r.UserAgent) != "ua/1 (x, y)" || string(r.AuditID) != "id" {
 				t.Errorf("%s: client %q, audit ID %q", head, r.UserAgent, r.AuditID)
 			}
 		}

@@ -28,7 +28,7 @@ type Analyzer struct {
 	bounds  []bound
 }
 
-// TraceFacts is what one trace shows. It is valid until the next is analysed.
+// TraceFacts is what one trace shows. Like the record, it is valid only while that is being handled.
 type TraceFacts struct {
 	// Operation is set for a trace that is no request's.
 	Operation Operation
@@ -37,10 +37,10 @@ type TraceFacts struct {
 	// Causes add up to a counted request's duration.
 	Causes Causes
 	// Client is the product name in a counted request's User-Agent.
-	Client string
+	Client []byte
 	// Lease is "namespace/name" for a counted request on one lease.
-	Lease   string
-	AuditID string
+	Lease   []byte
+	AuditID []byte
 
 	Txns         []Txn
 	WebhookCalls []WebhookCall
@@ -55,14 +55,14 @@ type TraceFacts struct {
 
 // Txn is one etcd transaction.
 type Txn struct {
-	Group, Resource string
+	Group, Resource []byte
 	Failed          bool
 	Duration        time.Duration
 }
 
 // WebhookCall is one slow call of an admission webhook.
 type WebhookCall struct {
-	Webhook  string
+	Webhook  []byte
 	Duration time.Duration
 }
 
@@ -96,7 +96,7 @@ func (a *Analyzer) NextLog() {
 
 func (a *Analyzer) trace(t *parser.Trace) *TraceFacts {
 	f := &a.facts
-	f.Operation, f.Counted, f.Causes, f.Client, f.Lease, f.Stalled = "", false, Causes{}, "", "", 0
+	f.Operation, f.Counted, f.Causes, f.Client, f.Lease, f.Stalled = "", false, Causes{}, nil, f.Lease[:0], 0
 	f.Txns, f.WebhookCalls, f.Waits, f.Ends = f.Txns[:0], f.WebhookCalls[:0], f.Waits[:0], f.Ends[:0]
 	request := t.Request
 	if request == nil {
@@ -114,7 +114,7 @@ func (a *Analyzer) trace(t *parser.Trace) *TraceFacts {
 	default:
 		a.periods = a.Parts.claim(t, a.periods)
 		f.Causes = divide(t.Items[0].Duration, a.periods)
-		f.Client, f.Lease = clientOf(request.UserAgent), leaseOf(t)
+		f.Client, f.Lease = clientOf(request.UserAgent), appendLease(f.Lease, t)
 	}
 	for _, wait := range f.Waits {
 		f.Stalled += a.Stalls.Add(wait)

@@ -11,13 +11,17 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
+type call struct {
+	webhook string
+	took    time.Duration
+}
+
 type result struct {
 	Analyzer
 	causes  Causes
 	stalled time.Duration
 	stalls  []Interval
-	txns    []Txn
-	calls   []WebhookCall
+	calls   []call
 	leases  []string
 }
 
@@ -27,7 +31,10 @@ func (r *result) Record(record *parser.Record) {
 			r.causes[cause] += d
 		}
 		r.stalled += f.Stalled
-		r.txns, r.calls, r.leases = append(r.txns, f.Txns...), append(r.calls, f.WebhookCalls...), append(r.leases, f.Lease)
+		for _, c := range f.WebhookCalls {
+			r.calls = append(r.calls, call{string(c.Webhook), c.Duration})
+		}
+		r.leases = append(r.leases, string(f.Lease))
 	}
 }
 
@@ -147,7 +154,7 @@ func TestCausesOfNestedAndOverlappingSpans(t *testing.T) {
 		log     string
 		causes  Causes
 		stalled time.Duration
-		calls   []WebhookCall
+		calls   []call
 	}{
 		"a patch repeats its transaction": {
 			trace("Patch", "PATCH", url, update, ` ---"Txn call completed" 3000ms (10:00:04.000)]`, `---"Object stored in database" 3000ms (10:00:04.000)`),
@@ -155,7 +162,7 @@ func TestCausesOfNestedAndOverlappingSpans(t *testing.T) {
 		},
 		"a webhook times out within an update": {
 			trace("Update", "PUT", url, update, ` ---"About to Encode" 1000ms (10:00:01.000)`, ` ---"Txn call completed" 3000ms (10:00:04.000)]`, mutating+`4000ms (10:00:00.000)]`),
-			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 3 * s, []WebhookCall{{"w", s}},
+			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 3 * s, []call{{"w", s}},
 		},
 		"a read is followed by a slow client": {
 			trace("Get", "GET", url, `["cacher.Get" audit-id:a,key:/k,resource-version: 4000ms (10:00:00.000)]`, `---"Writing http response done" 3000ms (10:00:04.000)`),
@@ -166,19 +173,19 @@ func TestCausesOfNestedAndOverlappingSpans(t *testing.T) {
 				validating+`3000ms (10:00:01.000)`, ` ---"Request completed" 3000ms (10:00:04.000)]`,
 				validating+`3000ms (10:00:01.000)`, ` ---"Request completed" 1000ms (10:00:02.000)]`,
 				`---"Write to database call failed" len:1,err:no 2000ms (10:00:04.000)`),
-			Causes{CauseWebhook: 3 * s, CauseRequestBody: s}, 0, []WebhookCall{{"w", 3 * s}, {"w", s}},
+			Causes{CauseWebhook: 3 * s, CauseRequestBody: s}, 0, []call{{"w", 3 * s}, {"w", s}},
 		},
 		"a delete's storage is less its webhook": {
 			trace("Delete", "DELETE", url, `---"Object deleted from database" 4000ms (10:00:04.000)`, validating+`3000ms (10:00:01.000)`, ` ---"Request completed" 1000ms (10:00:02.000)]`),
-			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 0, []WebhookCall{{"w", s}},
+			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 0, []call{{"w", s}},
 		},
 		"a validating webhook times out before a slow delete": {
 			trace("Delete", "DELETE", url, validating+`4000ms (10:00:00.000)]`, `---"Object deleted from database" 3000ms (10:00:04.000)`),
-			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 0, []WebhookCall{{"w", s}},
+			Causes{CauseWebhook: s, CauseStorage: 3 * s}, 0, []call{{"w", s}},
 		},
 		"a step counts from a fast sibling that is not printed": {
 			trace("Create", "POST", url, validating+`4000ms (10:00:00.000)]`, `---"Write to database call failed" len:1,err:no 3980ms (10:00:04.000)`),
-			Causes{CauseWebhook: 4 * s}, 0, []WebhookCall{{"w", 4 * s}},
+			Causes{CauseWebhook: 4 * s}, 0, []call{{"w", 4 * s}},
 		},
 		"a list is storage but no stall": {
 			trace("List", "LIST", url, `["List(recursive=true) etcd3" audit-id:a,key:/k,limit:0,continue: 4000ms (10:00:00.000)]`),
@@ -216,7 +223,7 @@ func TestStoredResourceInEveryVersion(t *testing.T) {
 		"audit-id:a,key:/k,type:*batch.Job,group:batch,resource:jobs":                    "batch|jobs",
 		"audit-id:a,key:/k,type:*batch.Job,group:batch,resource:jobs,later:field":        "batch|jobs",
 	} {
-		if group, resource := storedResource(fields); group+"|"+resource != want {
+		if group, resource := storedResource([]byte(fields)); string(group)+"|"+string(resource) != want {
 			t.Errorf("%s gives %s|%s, want %s", fields, group, resource, want)
 		}
 	}
@@ -248,8 +255,7 @@ type keeper []parser.Record
 
 func (k *keeper) Record(r *parser.Record) {
 	if r.Trace != nil && r.Trace.Request != nil {
-		request := *r.Trace.Request
-		*k = append(*k, parser.Record{Kind: r.Kind, Trace: &parser.Trace{Start: r.Trace.Start, Items: slices.Clone(r.Trace.Items), Request: &request}})
+		*k = append(*k, testlog.Keep(r))
 	}
 }
 

@@ -1,7 +1,7 @@
 package analysis
 
 import (
-	"strings"
+	"bytes"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
@@ -25,17 +25,17 @@ const (
 	validatingSpan = "Call validating webhook"
 )
 
-func operationOf(span string) Operation {
+func operationOf(span []byte) Operation {
 	switch {
-	case span == "GuaranteedUpdate etcd3", span == "Create etcd3", span == "cacher.GuaranteedUpdate":
+	case is(span, "GuaranteedUpdate etcd3"), is(span, "Create etcd3"), is(span, "cacher.GuaranteedUpdate"):
 		return OperationStorageWrite
-	case strings.HasSuffix(span, " etcd3"), strings.HasPrefix(span, "cacher"):
+	case hasSuffix(span, " etcd3"), hasPrefix(span, "cacher"):
 		return OperationStorageRead
-	case strings.HasPrefix(span, "Call ") && strings.HasSuffix(span, " webhook"):
+	case hasPrefix(span, "Call ") && hasSuffix(span, " webhook"):
 		return OperationWebhook
-	case strings.HasPrefix(span, "Reflector "):
+	case hasPrefix(span, "Reflector "):
 		return OperationReflector
-	case span == "SerializeObject":
+	case is(span, "SerializeObject"):
 		return OperationSerialize
 	}
 	return OperationOther
@@ -65,14 +65,14 @@ var causeOfRole = [...]Cause{
 func CauseOf(t *parser.Trace, item int) Cause { return causeOfRole[roleOf(t, item)] }
 
 func roleOf(t *parser.Trace, i int) role {
-	item, inGet := &t.Items[i], t.Items[0].Name == "Get"
+	item, inGet := &t.Items[i], is(t.Items[0].Name, "Get")
 	if item.IsSpan {
 		switch {
 		case i == 0 && t.Request != nil:
 			return roleNone
-		case item.Name == mutatingSpan, item.Name == validatingSpan:
+		case is(item.Name, mutatingSpan), is(item.Name, validatingSpan):
 			return roleWebhook
-		case item.Name == "cacher.Get" && inGet:
+		case is(item.Name, "cacher.Get") && inGet:
 			return roleWait
 		}
 		switch operationOf(item.Name) {
@@ -85,12 +85,12 @@ func roleOf(t *parser.Trace, i int) role {
 			return roleNone
 		}
 	}
-	switch item.Name {
+	switch string(item.Name) {
 	case "Txn call completed", "Txn call succeeded", "Txn call failed", "Txn call finished":
 		return roleTxn
 	case "Transaction committed":
 		// 1.25 put "Txn call" before this step, and a key on the span.
-		if !hasKey(&t.Items[item.Parent]) && !strings.HasPrefix(t.Items[i-1].Name, "Txn call") {
+		if !hasKey(&t.Items[item.Parent]) && !hasPrefix(t.Items[i-1].Name, "Txn call") {
 			return roleTxn
 		}
 	case "Transaction prepared":
@@ -114,7 +114,7 @@ func roleOf(t *parser.Trace, i int) role {
 	return roleNone
 }
 
-func hasKey(span *parser.Item) bool { return strings.Contains(span.Fields, "key:") }
+func hasKey(span *parser.Item) bool { return bytes.Contains(span.Fields, []byte("key:")) }
 
 // bound is what the items after the current one say of its end.
 type bound struct {
@@ -171,7 +171,7 @@ func (a *Analyzer) findEnds(t *parser.Trace) {
 		if item.IsSpan && own.role != roleNone {
 			next := parent.next
 			// What starts this soon is a sibling, or counts from the end of one that was too fast to be printed.
-			if item.Name == validatingSpan && next < item.Start+slow-truncation {
+			if is(item.Name, validatingSpan) && next < item.Start+slow-truncation {
 				next = parent.nextAlone
 			}
 			if next >= item.Start-truncation {
@@ -183,10 +183,10 @@ func (a *Analyzer) findEnds(t *parser.Trace) {
 				*end = min(*end, a.nextStorageWait(t, item.Start))
 			}
 		}
-		if parent.next = item.Start; item.IsSpan && item.Name != validatingSpan || own.role == roleResponse {
+		if parent.next = item.Start; item.IsSpan && !is(item.Name, validatingSpan) || own.role == roleResponse {
 			parent.nextAlone = item.Start
 		}
-		if item.Name == "Request completed" {
+		if is(item.Name, "Request completed") {
 			parent.answered = item
 		}
 	}
@@ -205,5 +205,5 @@ func (a *Analyzer) nextStorageWait(t *parser.Trace, from time.Duration) time.Dur
 }
 
 func txnFailed(step *parser.Item) bool {
-	return step.Name == "Txn call failed" || step.Name == "Txn call finished" && !strings.HasPrefix(step.Fields, "err:<nil>")
+	return is(step.Name, "Txn call failed") || is(step.Name, "Txn call finished") && !hasPrefix(step.Fields, "err:<nil>")
 }

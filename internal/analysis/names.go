@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"bytes"
 	"strings"
 	"unicode/utf8"
 
@@ -9,71 +10,74 @@ import (
 
 const unknown = "unknown"
 
-// clientOf returns the product name of a User-Agent. Its version would make a new series with every release.
-func clientOf(userAgent string) string {
-	if userAgent == parser.Ambiguous {
-		return userAgent
+var inProductName = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.' || c >= utf8.RuneSelf
 	}
-	end := 0
-	for ; end < len(userAgent); end++ {
-		c := userAgent[end]
-		letter := c|0x20 >= 'a' && c|0x20 <= 'z' || c >= utf8.RuneSelf
-		if !letter && (c < '0' || c > '9') && c != '-' && c != '_' && c != '.' {
-			break
-		}
-	}
-	if end == 0 {
-		return unknown
-	}
-	return userAgent[:end]
-}
+	return table
+}()
 
-// leaseOf names the lease of a request. Those of nodes and apiservers are many
-// and elect nobody, so each sort shares one name.
-func leaseOf(t *parser.Trace) string {
-	if t.Request.Resource != "leases" || t.Request.Group != "coordination.k8s.io" {
-		return ""
-	}
-	namespace, name := t.Request.Namespace, t.Request.Name
-	for i := 1; name == "" && t.Request.Verb == "POST" && i < len(t.Items); i++ {
-		// A create's URL has no name.
-		name = fieldValue(t.Items[i].Fields, "key:/leases/"+namespace+"/")
+// clientOf returns the product name of a User-Agent. Its version would make a new series with every release.
+func clientOf(userAgent []byte) []byte {
+	end := 0
+	for end < len(userAgent) && inProductName[userAgent[end]] {
+		end++
 	}
 	switch {
-	case name == "":
-		return ""
-	case namespace == "kube-node-lease":
-		return "kube-node-lease/*"
-	case namespace == "kube-system" && isApiserverIdentity(name):
-		return "kube-system/apiserver-*"
+	case end > 0:
+		return userAgent[:end]
+	case is(userAgent, parser.Ambiguous):
+		return userAgent
 	}
-	return namespace + "/" + name
+	return []byte(unknown)
+}
+
+// appendLease names the lease of a request, if it is on one. Those of nodes and
+// apiservers are many and elect nobody, so each sort shares one name.
+func appendLease(lease []byte, t *parser.Trace) []byte {
+	if !is(t.Request.Resource, "leases") || !is(t.Request.Group, "coordination.k8s.io") {
+		return lease
+	}
+	namespace, name := t.Request.Namespace, t.Request.Name
+	for i := 1; len(name) == 0 && t.Request.Verb == "POST" && i < len(t.Items); i++ {
+		// A create's URL has no name.
+		name = fieldValue(t.Items[i].Fields, "key:/leases/"+string(namespace)+"/")
+	}
+	switch {
+	case len(name) == 0:
+		return lease
+	case is(namespace, "kube-node-lease"):
+		return append(lease, "kube-node-lease/*"...)
+	case is(namespace, "kube-system") && isApiserverIdentity(name):
+		return append(lease, "kube-system/apiserver-*"...)
+	}
+	return append(append(append(lease, namespace...), '/'), name...)
 }
 
 // isApiserverIdentity knows the hash of 1.26 and later, and the UUID before it.
-func isApiserverIdentity(lease string) bool {
-	return strings.HasPrefix(strings.TrimPrefix(lease, "kube-"), "apiserver-")
+func isApiserverIdentity(lease []byte) bool {
+	return hasPrefix(lease, "apiserver-") || hasPrefix(lease, "kube-apiserver-")
 }
 
 // fieldValue returns the value of the last field that starts with key. The last,
 // because the fields that a client can influence come first in a span.
-func fieldValue(fields, key string) string {
-	for fields != "" {
-		before, value, ok := cutLastField(fields, key)
-		if ok {
-			return value
+func fieldValue(fields []byte, key string) []byte {
+	for len(fields) > 0 {
+		var field []byte
+		if fields, field = cutLastField(fields); hasPrefix(field, key) {
+			return field[len(key):]
 		}
-		fields = before
 	}
-	return ""
+	return nil
 }
 
-func leadingAuditID(fields string) string {
-	first, _, _ := strings.Cut(fields, ",")
-	if id, ok := strings.CutPrefix(first, "audit-id:"); ok {
-		return id
+func leadingAuditID(fields []byte) []byte {
+	const key = "audit-id:"
+	if !hasPrefix(fields, key) {
+		return nil
 	}
-	return ""
+	id, _, _ := bytes.Cut(fields[len(key):], []byte{','})
+	return id
 }
 
 // storedResource reads the fields of a storage span, which end in one of:
@@ -82,29 +86,31 @@ func leadingAuditID(fields string) string {
 //	key:/pods/ns/name,type:*core.Pod            1.25
 //	type:...,resource:leases.coordination.k8s.io  1.26 to 1.33
 //	type:...,group:coordination.k8s.io,resource:leases
-func storedResource(fields string) (group, resource string) {
-	rest, resource, ok := cutLastField(fields, "resource:")
-	if !ok {
+func storedResource(fields []byte) (group, resource []byte) {
+	rest, last := cutLastField(fields)
+	if hasPrefix(last, "resource:") {
+		resource = last[len("resource:"):]
+	} else {
 		// An old span, or one with a later field that we do not know. What stands before the type is partly the client's.
-		rest = fields[max(strings.LastIndex(fields, "type:"), 0):]
-		if resource = fieldValue(rest, "resource:"); resource == "" {
-			return resourceOfOldSpan(fieldValue(rest, "type:"), fieldValue(fields, "key:"))
+		rest = fields[max(bytes.LastIndex(fields, []byte("type:")), 0):]
+		if resource = fieldValue(rest, "resource:"); len(resource) == 0 {
+			group, resource := resourceOfOldSpan(string(fieldValue(rest, "type:")), string(fieldValue(fields, "key:")))
+			return []byte(group), []byte(resource)
 		}
 		group = fieldValue(rest, "group:")
 	}
-	if name, suffix, qualified := strings.Cut(resource, "."); qualified {
-		return suffix, name
+	if dot := bytes.IndexByte(resource, '.'); dot >= 0 {
+		return resource[dot+1:], resource[:dot]
 	}
-	if _, value, ok := cutLastField(rest, "group:"); ok {
-		group = value
+	if _, last = cutLastField(rest); hasPrefix(last, "group:") {
+		group = last[len("group:"):]
 	}
 	return group, resource
 }
 
-func cutLastField(fields, key string) (before, value string, ok bool) {
-	comma := strings.LastIndexByte(fields, ',')
-	value, ok = strings.CutPrefix(fields[comma+1:], key)
-	return fields[:max(comma, 0)], value, ok
+func cutLastField(fields []byte) (before, last []byte) {
+	comma := bytes.LastIndexByte(fields, ',')
+	return fields[:max(comma, 0)], fields[comma+1:]
 }
 
 func resourceOfOldSpan(goType, key string) (group, resource string) {

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
@@ -29,15 +28,15 @@ type part struct {
 
 func (ps *parts) remember(t *parser.Trace, f *TraceFacts, periods []period) {
 	root := &t.Items[0]
-	var resource string
+	var resource []byte
 	switch {
 	case len(periods) == 0, len(periods) > maxPartPeriods:
 		return
 	case f.Operation == OperationWebhook:
 		resource = fieldValue(root.Fields, " Resource=")
-	case f.Operation == OperationStorageWrite && fieldValue(root.Fields, "resource:") == "":
+	case f.Operation == OperationStorageWrite && len(fieldValue(root.Fields, "resource:")) == 0:
 		_, resource = storedResource(root.Fields)
-	case f.Operation != OperationStorageRead || f.AuditID == "":
+	case f.Operation != OperationStorageRead || len(f.AuditID) == 0:
 		return
 	}
 	if len(resource)+len(f.AuditID) > maxPartLabel {
@@ -47,7 +46,7 @@ func (ps *parts) remember(t *parser.Trace, f *TraceFacts, periods []period) {
 		*ps = slices.Delete(*ps, 0, 1)
 	}
 	*ps = append(*ps, part{
-		Interval{t.Start, t.Start.Add(root.Duration)}, slices.Clone(periods), strings.Clone(resource), strings.Clone(f.AuditID),
+		Interval{t.Start, t.Start.Add(root.Duration)}, slices.Clone(periods), string(resource), string(f.AuditID),
 	})
 }
 
@@ -56,7 +55,7 @@ func (ps *parts) remember(t *parser.Trace, f *TraceFacts, periods []period) {
 // request takes the longest of those that overlap. Among requests that were slow
 // together this may swap two, but it never counts a part twice.
 func (ps *parts) claim(t *parser.Trace, periods []period) []period {
-	if len(*ps) == 0 || !strings.HasPrefix(t.Items[0].Fields, "url:") {
+	if len(*ps) == 0 || !hasPrefix(t.Items[0].Fields, "url:") {
 		return periods
 	}
 	claimed := len(periods)
@@ -80,12 +79,12 @@ func (ps *parts) claim(t *parser.Trace, periods []period) []period {
 
 func (p *part) belongsTo(t *parser.Trace, claimed []period) bool {
 	if p.AuditID != "" {
-		return p.AuditID == t.Request.AuditID
+		return is(t.Request.AuditID, p.AuditID)
 	}
 	// A request that is given up ends a moment before its part does.
 	const early, late = 2 * time.Millisecond, 20 * time.Millisecond
 	start, end := p.Start.Sub(t.Start), p.End.Sub(t.Start)
-	if t.Request.Verb == "GET" || t.Request.Verb == "LIST" || p.Resource != t.Request.Resource && p.Resource != unknown ||
+	if t.Request.Verb == "GET" || t.Request.Verb == "LIST" || !is(t.Request.Resource, p.Resource) && p.Resource != unknown ||
 		start < -early || end > t.Items[0].Duration+late {
 		return false
 	}

@@ -26,38 +26,58 @@ type key struct {
 	classes [2]string
 }
 
-func named(name string) key { return key{names: [3]string{name}} }
+// rawKey is a key whose names are read in place.
+type rawKey struct {
+	names   [3][]byte
+	classes [2]string
+}
+
+func named(name []byte) *rawKey { return &rawKey{names: [3][]byte{name}} }
 
 // tally holds at most maxRows rows. Further names share one row for each class, so sums stay right.
 type tally[Row any] struct {
-	rows map[key]*Row
+	rows map[string]*Row
 	// order makes the report the same on every run.
 	order      []*Row
 	overflowed bool
+	joined     []byte
 }
 
-// row finds the row of a key, which may be raw text from the log. A new row is made from the cleaned key.
-func (t *tally[Row]) row(k key, create func(key) *Row) *Row {
+// row finds the row of a key. A new row is made from the cleaned key.
+func (t *tally[Row]) row(raw *rawKey, create func(key) *Row) *Row {
 	// Only clean keys are stored, so a hit needs no cleaning.
-	if row := t.rows[k]; row != nil {
+	if row := t.find(raw); row != nil {
 		return row
 	}
-	cleaned := key{classes: k.classes}
-	for i, name := range k.names {
-		cleaned.names[i] = clean(name)
+	k, cleaned := key{classes: raw.classes}, rawKey{classes: raw.classes}
+	for i, name := range raw.names {
+		k.names[i] = clean(name)
+		cleaned.names[i] = []byte(k.names[i])
 	}
-	if t.rows[cleaned] == nil && len(t.order) >= maxRows {
-		cleaned.names, t.overflowed = [3]string{series.Other}, true
+	if t.find(&cleaned) == nil && len(t.order) >= maxRows {
+		k.names, cleaned.names, t.overflowed = [3]string{series.Other}, [3][]byte{[]byte(series.Other)}, true
 	}
-	row := t.rows[cleaned]
+	row := t.find(&cleaned)
 	if row == nil {
 		if t.rows == nil {
-			t.rows = map[key]*Row{}
+			t.rows = map[string]*Row{}
 		}
-		row = create(cleaned)
-		t.rows[cleaned], t.order = row, append(t.order, row)
+		row = create(k)
+		t.rows[string(t.joined)], t.order = row, append(t.order, row)
 	}
 	return row
+}
+
+// find leaves the key's form in rows in joined.
+func (t *tally[Row]) find(k *rawKey) *Row {
+	// No clean name holds this byte.
+	const separator = 0xff
+	joined := t.joined[:0]
+	for _, name := range k.names {
+		joined = append(append(joined, name...), separator)
+	}
+	t.joined = append(append(append(joined, k.classes[0]...), separator), k.classes[1]...)
+	return t.rows[string(t.joined)]
 }
 
 // sorted returns the rows, heaviest first.
@@ -111,7 +131,9 @@ func (l *longest[Item]) sorted() []Item {
 }
 
 // clean copies a name from the log, as it would appear in a label.
-func clean(name string) string { return series.Clean(name, series.MaxLabelBytes) }
+func clean[Text string | []byte](name Text) string {
+	return series.Clean(string(name), series.MaxLabelBytes)
+}
 
 // cleanWhole is for text whose length is bounded already.
 func cleanWhole(text string) string { return series.Clean(text, len(text)*utf8.UTFMax) }

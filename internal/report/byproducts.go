@@ -110,7 +110,7 @@ func (s *source) countByProduct() {
 	b := s.byProducts
 	x := b.at(0)
 	b.first, b.size = (b.first+1)%maxByProducts, b.size-1
-	s.b.failures.unexplained.row(named(string(x.source)), newMessage).addIn(x.phase, x.at, x.text)
+	s.b.failures.unexplained.row(named(x.source), newMessage).addIn(x.phase, x.at, x.text)
 }
 
 func (s *source) endByProducts() {

@@ -39,10 +39,10 @@ func newMessage(k key) *Message { return &Message{Name: k.names[0], Level: k.cla
 // add goes by time, as several apiservers are read one after the other. The audit ID may be raw.
 func (o *Occurrences) add(at Evidence, text []byte) {
 	if o.Count++; o.Count == 1 || at.Time.Before(o.First.Time.Time) {
-		o.First, o.Text = at.kept(), excerpt(text)
+		o.First, o.Text = at, excerpt(text)
 	}
 	if o.Count == 1 || !at.Time.Before(o.Last.Time.Time) {
-		o.Last = at.kept()
+		o.Last = at
 	}
 }
 
@@ -69,19 +69,19 @@ func (s *source) failure(r *parser.Record, kind parser.ErrorKind) {
 		all.recovered++
 	}
 	if r.MissingNamespace != "" {
-		s.message(all.namespaces.row(named(r.MissingNamespace), newMessage), r)
+		s.message(all.namespaces.row(named([]byte(r.MissingNamespace)), newMessage), r)
 	}
 	switch {
 	case kind != "":
 		at := s.evidence(r)
-		all.errors.row(named(string(kind)), newNamedOccurrences).add(at, r.Text)
+		all.errors.row(named([]byte(kind)), newNamedOccurrences).add(at, r.Text)
 		s.b.marks.add(markError, r.Time, 0, mark{what: string(kind), who: s.about.Name, where: at})
 	case r.Kind == parser.KindWebhookFailure:
 		s.webhookFailure(r)
 	case r.Kind == parser.KindWebhookDenial:
-		all.denials.row(named(r.Webhook.Name), newNamedOccurrences).add(s.evidence(r), denialOf(r.Text))
+		all.denials.row(named([]byte(r.Webhook.Name)), newNamedOccurrences).add(s.evidence(r), denialOf(r.Text))
 	case r.Kind == parser.KindOther && r.Level > parser.Info && r.MissingNamespace == "":
-		s.message(all.unknown.row(key{[3]string{string(r.Source)}, [2]string{r.Level.String()}}, newMessage), r)
+		s.message(all.unknown.row(&rawKey{[3][]byte{r.Source}, [2]string{r.Level.String()}}, newMessage), r)
 	}
 }
 
@@ -92,9 +92,9 @@ func (s *source) message(m *Message, r *parser.Record) {
 	if r.Kind == parser.KindTrace {
 		// Of a whole trace, only its client is news here.
 		if text = nil; r.Trace.Request != nil {
-			at.AuditID = r.Trace.Request.AuditID
+			at = at.of(r.Trace.Request.AuditID)
 			if m.Count == 0 || r.Time.Before(m.First.Time.Time) {
-				text = []byte("in a slow request of " + r.Trace.Request.UserAgent)
+				text = append([]byte("in a slow request of "), r.Trace.Request.UserAgent...)
 			}
 		}
 	}
@@ -117,7 +117,7 @@ func (s *source) webhookFailure(r *parser.Record) {
 		policy, kind = policyOpen, markFailedOpen
 	}
 	at := s.evidence(r)
-	row := s.b.failures.webhooks.row(key{[3]string{r.Webhook.Name}, [2]string{policy, string(r.Webhook.Reason)}}, newWebhookFailure)
+	row := s.b.failures.webhooks.row(&rawKey{[3][]byte{[]byte(r.Webhook.Name)}, [2]string{policy, string(r.Webhook.Reason)}}, newWebhookFailure)
 	// The line says three times that it failed, and twice the name, before it says why.
 	cause := r.Text
 	if _, rest, ok := bytes.Cut(cause, []byte(`": `)); ok {
@@ -144,7 +144,7 @@ func (f *failures) noteService(text []byte, at Evidence) {
 		if f.services == nil {
 			f.services = map[string]Evidence{}
 		}
-		f.services[clean(string(name))] = at
+		f.services[clean(name)] = at
 	}
 }
 

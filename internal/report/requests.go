@@ -1,9 +1,9 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
@@ -25,41 +25,30 @@ func newResourceTiming(k key) *ResourceTiming {
 	return &ResourceTiming{Target: Target{Verb: k.classes[0], Resource: k.names[0], Group: k.names[1], Subresource: k.names[2]}}
 }
 
-// add takes evidence whose audit ID is still raw, and copies that only to keep it.
-func (t *Timing) add(took Seconds, at *Evidence) {
+func (t *Timing) add(took Seconds, at *Evidence, auditID []byte) {
 	t.Count++
 	t.Seconds += took
 	if t.Count == 1 || took > t.SlowestSeconds {
-		t.SlowestSeconds, t.Slowest = took, at.kept()
+		t.SlowestSeconds, t.Slowest = took, at.of(auditID)
 	}
 }
 
-func (e Evidence) kept() Evidence {
-	e.AuditID = series.Clean(e.AuditID, maxAuditIDBytes)
+// of copies the audit ID, so it is called only for evidence that is kept.
+func (e Evidence) of(auditID []byte) Evidence {
+	e.AuditID = series.Clean(string(auditID), maxAuditIDBytes)
 	return e
-}
-
-// verbs lets a key hold a verb without holding on to the record that it came from.
-var verbs = []string{"GET", "LIST", "POST", "PUT", "PATCH", "APPLY", "DELETE"}
-
-func ownVerb(verb string) string {
-	if i := slices.Index(verbs, verb); i >= 0 {
-		return verbs[i]
-	}
-	return series.Other
 }
 
 func (s *source) trace(r *parser.Record, f *analysis.TraceFacts) {
 	b, t := s.b, r.Trace
 	all, took := &b.requests, secondsOf(t.Items[0].Duration)
 	at := s.evidence(r)
-	at.AuditID = f.AuditID
 	for _, call := range f.WebhookCalls {
-		all.calls.row(named(call.Webhook), newNamedTiming).add(secondsOf(call.Duration), &at)
+		all.calls.row(named(call.Webhook), newNamedTiming).add(secondsOf(call.Duration), &at, f.AuditID)
 	}
 	switch {
 	case t.Request == nil:
-		all.operations.row(named(string(f.Operation)), newNamedTiming).add(took, &at)
+		all.operations.row(named([]byte(f.Operation)), newNamedTiming).add(took, &at, f.AuditID)
 		s.stalls.trace(t, f, &at, "", "")
 		return
 	case !f.Counted:
@@ -76,18 +65,18 @@ func (s *source) trace(r *parser.Record, f *analysis.TraceFacts) {
 		}
 	}
 	q := t.Request
-	resource := all.resources.row(key{[3]string{q.Resource, q.Group, q.Subresource}, [2]string{ownVerb(q.Verb)}}, newResourceTiming)
-	resource.add(took, &at)
+	resource := all.resources.row(&rawKey{[3][]byte{q.Resource, q.Group, q.Subresource}, [2]string{q.Verb}}, newResourceTiming)
+	resource.add(took, &at, f.AuditID)
 	client := all.clients.row(named(f.Client), newNamedTiming)
-	client.add(took, &at)
-	if f.Lease != "" {
-		all.leases.row(named(f.Lease), newNamedTiming).add(took, &at)
+	client.add(took, &at, f.AuditID)
+	if len(f.Lease) > 0 {
+		all.leases.row(named(f.Lease), newNamedTiming).add(took, &at, f.AuditID)
 	}
 	s.stalls.trace(t, f, &at, client.Name, resource.Resource)
 
 	serial := b.totals.SlowRequests
 	if all.slowest.wants(took) {
-		all.slowest.add(took, copyRequest(t, f, at.kept(), serial))
+		all.slowest.add(took, copyRequest(t, f, at.of(f.AuditID), serial))
 	}
 	b.marks.add(markKind(main), t.Start, t.Items[0].Duration, mark{target: &resource.Target, who: client.Name, where: at, serial: serial})
 }
@@ -95,7 +84,7 @@ func (s *source) trace(r *parser.Record, f *analysis.TraceFacts) {
 // witnessOnly takes a trace outside the window, which must make no row in any table.
 func (s *source) witnessOnly(r *parser.Record, f *analysis.TraceFacts) {
 	at := s.evidence(r)
-	if at.AuditID = f.AuditID; f.Counted {
+	if f.Counted {
 		s.stalls.trace(r.Trace, f, &at, clean(f.Client), clean(r.Trace.Request.Resource))
 	} else {
 		s.stalls.trace(r.Trace, f, &at, "", "")
@@ -105,7 +94,7 @@ func (s *source) witnessOnly(r *parser.Record, f *analysis.TraceFacts) {
 func copyRequest(t *parser.Trace, f *analysis.TraceFacts, at Evidence, serial int64) *Request {
 	q := t.Request
 	kept := &Request{
-		Target:    Target{ownVerb(q.Verb), clean(q.Group), clean(q.Resource), clean(q.Subresource)},
+		Target:    Target{q.Verb, clean(q.Group), clean(q.Resource), clean(q.Subresource)},
 		Namespace: clean(q.Namespace), Name: clean(q.Name), UserAgent: clean(q.UserAgent),
 		Start: Time{t.Start.In(at.Time.Location())}, Seconds: secondsOf(t.Items[0].Duration),
 		Causes: []CauseTime{}, Steps: []Step{}, Evidence: at, serial: serial,
@@ -144,11 +133,11 @@ func copyRequest(t *parser.Trace, f *analysis.TraceFacts, at Evidence, serial in
 // detailOf picks what is worth reading from an item's fields: a step's error, or a span's webhook.
 func detailOf(item *parser.Item) string {
 	if !item.IsSpan {
-		if _, err, ok := strings.Cut(item.Fields, "err:"); ok && err != "<nil>" {
+		if _, err, ok := bytes.Cut(item.Fields, []byte("err:")); ok && string(err) != "<nil>" {
 			return excerpt(err)
 		}
-	} else if _, rest, ok := strings.Cut(item.Fields, ",webhook:"); ok {
-		webhook, _, _ := strings.Cut(rest, ",")
+	} else if _, rest, ok := bytes.Cut(item.Fields, []byte(",webhook:")); ok {
+		webhook, _, _ := bytes.Cut(rest, []byte{','})
 		return clean(webhook)
 	}
 	return ""

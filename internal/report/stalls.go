@@ -153,8 +153,7 @@ func (w *stallWatch) trace(t *parser.Trace, f *analysis.TraceFacts, at *Evidence
 			x.End = wait.End
 		}
 	}
-	x.at, x.auditID = *at, append(x.auditID, at.AuditID[:min(len(at.AuditID), maxAuditIDBytes)]...)
-	x.at.AuditID = ""
+	x.at, x.auditID = *at, append(x.auditID, f.AuditID[:min(len(f.AuditID), maxAuditIDBytes)]...)
 }
 
 // hear takes the oldest witness of a queue to every stall that it overlaps.
@@ -174,8 +173,7 @@ func (w *stallWatch) hear(q *queue) {
 			t.clients, t.resources = addShare(t.clients, Share{x.client, 1}), addShare(t.resources, Share{x.resource, 1})
 		}
 		if x.wait > t.wait {
-			t.wait, t.at = x.wait, x.at
-			t.at.AuditID = string(x.auditID)
+			t.wait, t.at = x.wait, x.at.of(x.auditID)
 		}
 	}
 }
@@ -248,7 +246,7 @@ func (s *source) keepStall(stall analysis.Interval, t *testimony) {
 	}
 	kept := &Stall{
 		Start: b.local(stall.Start), Seconds: length, Apiserver: s.about.Name, Requests: t.requests,
-		Clients: sortedShares(t.clients), Resources: sortedShares(t.resources), Meanwhile: []Share{}, Evidence: t.at.kept(),
+		Clients: sortedShares(t.clients), Resources: sortedShares(t.resources), Meanwhile: []Share{}, Evidence: t.at,
 	}
 	for kind, count := range t.events {
 		if count >= events[kind].least {

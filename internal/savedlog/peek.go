@@ -49,7 +49,7 @@ func fromEtcdClient(r *parser.Record) bool {
 func onlyKubeApiserverWrites(r *parser.Record) bool {
 	if r.Kind == parser.KindTrace {
 		q := r.Trace.Request
-		return q != nil && (q.Group == "" || q.Resource == "leases")
+		return q != nil && (len(q.Group) == 0 || string(q.Resource) == "leases")
 	}
 	return r.Lifecycle == parser.LifecycleClusterIPAllocated || r.Lifecycle == parser.LifecycleEndpointsReset
 }

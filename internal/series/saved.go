@@ -48,7 +48,7 @@ func (t *Table) Restore(saved []Saved) error {
 		if len(values) != len(v.family.Labels) || from.Value < 0 || from.Nanos < 0 {
 			return fmt.Errorf("a series of %s has the wrong labels or a negative total", from.Family)
 		}
-		s := v.series[string(t.keyOf(values))]
+		s := v.series[string(keyOf(t, values))]
 		if s == nil {
 			s = v.insert(values)
 		}

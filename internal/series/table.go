@@ -29,6 +29,7 @@ type Table struct {
 	// live is set once the backlog has been read, and restored if there was saved state before it.
 	live, restored bool
 	key            []byte
+	scratch        [][]byte
 }
 
 // NewTable returns a table whose families hold at most maxSeries label sets each, beside those with Other.
@@ -121,17 +122,31 @@ func (t *Table) GoLive(since time.Time) {
 
 // With returns the series in which an event with these label values counts.
 // The values may be raw text from the log.
-func (v *Vec) With(values ...string) *Series {
-	// Only clean values are stored, so a hit needs no cleaning.
+func (v *Vec) With(values ...string) *Series { return v.WithBytes(v.table.asBytes(values)...) }
+
+// asBytes returns a copy that is valid until the next call.
+func (t *Table) asBytes(values []string) [][]byte {
+	for len(t.scratch) < len(values) {
+		t.scratch = append(t.scratch, nil)
+	}
+	for i, value := range values {
+		t.scratch[i] = append(t.scratch[i][:0], value...)
+	}
+	return t.scratch[:len(values)]
+}
+
+// WithBytes is With for values that are read in place. It keeps none of them.
+func (v *Vec) WithBytes(values ...[]byte) *Series {
 	var slot uint
 	for _, value := range values {
 		slot = slot*7 + uint(len(value))
 	}
 	recent := &v.recent[slot%uint(len(v.recent))]
 	s := *recent
-	if s == nil || !slices.Equal(s.labels, values) {
-		if s = v.series[string(v.table.keyOf(values))]; s == nil {
-			s = v.admit(values)
+	// Only clean values are stored, so a hit needs no cleaning.
+	if s == nil || !s.hasLabels(values) {
+		if s = v.series[string(keyOf(v.table, values))]; s == nil {
+			s = v.admit(cleanAll(values))
 		}
 		*recent = s
 	}
@@ -141,24 +156,30 @@ func (v *Vec) With(values ...string) *Series {
 	return s
 }
 
-func (t *Table) keyOf(values []string) []byte {
+func (s *Series) hasLabels(values [][]byte) bool {
+	for i, label := range s.labels {
+		if len(label) != len(values[i]) || label != "" && label != string(values[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func keyOf[T string | []byte](t *Table, values []T) []byte {
 	key := t.key[:0]
 	for i, value := range values {
 		if i > 0 {
 			key = append(key, separator)
 		}
-		if value != "" {
-			// One byte more than a label holds is enough to miss.
-			key = append(key, value[:min(len(value), MaxLabelBytes+1)]...)
-		}
+		// One byte more than a label holds is enough to miss.
+		key = append(key, value[:min(len(value), MaxLabelBytes+1)]...)
 	}
 	t.key = key
 	return key
 }
 
-func (v *Vec) admit(raw []string) *Series {
-	values := cleanAll(raw)
-	if s := v.series[string(v.table.keyOf(values))]; s != nil {
+func (v *Vec) admit(values []string) *Series {
+	if s := v.series[string(keyOf(v.table, values))]; s != nil {
 		return s
 	}
 	if v.family.OpenEnded() && !v.family.Absent && len(v.series)-v.spilled >= v.table.maxSeries && !v.dropIdle() {
@@ -170,7 +191,7 @@ func (v *Vec) admit(raw []string) *Series {
 		if v.table.OnOverflow != nil {
 			v.table.OnOverflow(v.family)
 		}
-		if s := v.series[string(v.table.keyOf(values))]; s != nil {
+		if s := v.series[string(keyOf(v.table, values))]; s != nil {
 			return s
 		}
 	}
@@ -182,10 +203,10 @@ func (v *Vec) admit(raw []string) *Series {
 	return s
 }
 
-func cleanAll(raw []string) []string {
+func cleanAll[T string | []byte](raw []T) []string {
 	values := make([]string, len(raw))
 	for i, value := range raw {
-		values[i] = Clean(value, MaxLabelBytes)
+		values[i] = Clean(string(value), MaxLabelBytes)
 	}
 	return values
 }
@@ -198,7 +219,7 @@ func (v *Vec) insert(values []string) *Series {
 	if v.isSpill(s) {
 		v.spilled++
 	}
-	v.series[string(v.table.keyOf(values))] = s
+	v.series[string(keyOf(v.table, values))] = s
 	return s
 }
 
@@ -277,9 +298,9 @@ func (s *Series) observe(d time.Duration) (bucket int) {
 const maxAuditIDBytes = 64
 
 // ObserveRequest adds to a histogram, with the request as its bucket's exemplar.
-func (s *Series) ObserveRequest(d time.Duration, auditID string, at time.Time) {
+func (s *Series) ObserveRequest(d time.Duration, auditID []byte, at time.Time) {
 	bucket := s.observe(d)
-	if auditID == "" || len(auditID) > maxAuditIDBytes {
+	if len(auditID) == 0 || len(auditID) > maxAuditIDBytes {
 		return
 	}
 	if s.exemplars == nil {
