@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"encoding/binary"
 	"strings"
 	"time"
 )
@@ -69,8 +70,12 @@ func (c *clock) klog(stamp []byte) (time.Time, bool) {
 		*c.anchor = c.withYear(wall).Unix()
 		c.klogMinute.text, c.klogMinute.unix = key, *c.anchor
 	}
-	seconds, millis, micros := twoDigits(s[12], s[13]), threeDigits(s[15], s[16], s[17]), threeDigits(s[18], s[19], s[20])
-	return time.Unix(c.klogMinute.unix+seconds, millis*1e6+micros*1e3).UTC(), seconds|millis|micros >= 0
+	// The word is "ssuuuuuu".
+	micros := eightDigits(binary.LittleEndian.Uint64(s[13:])&^0xffff | uint64(binary.LittleEndian.Uint16(s[12:])))
+	if micros < 0 {
+		return time.Time{}, false
+	}
+	return time.Unix(c.klogMinute.unix+int64(uint32(micros)/1e6), int64(uint32(micros)%1e6)*1e3).UTC(), true
 }
 
 // withYear gives a wall time the year that puts it nearest the record before,
@@ -150,11 +155,19 @@ func (c *clock) zoneError(t time.Time) time.Duration {
 // billionths reads the digits after a decimal point.
 func billionths(text []byte) (value int64, rest []byte) {
 	i := 0
+	if len(text) >= 8 {
+		if eight := eightDigits(binary.LittleEndian.Uint64(text)); eight >= 0 {
+			value, i = eight, 8
+		}
+	}
 	for ; i < min(len(text), 9) && isDigit(text[i]); i++ {
 		value = value*10 + int64(text[i]-'0')
 	}
-	rest = text[i:]
-	return value * powersOfTen[9-i], rest[leadingDigits(rest):]
+	value *= powersOfTen[9-i]
+	for i < len(text) && isDigit(text[i]) {
+		i++
+	}
+	return value, text[i:]
 }
 
 var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
@@ -189,10 +202,13 @@ func timeOfDay(text []byte) time.Duration {
 	if len(text) != len("15:04:05.000") || text[2] != ':' || text[5] != ':' || text[8] != '.' {
 		return -1
 	}
-	hours, minutes, seconds := twoDigits(text[0], text[1]), twoDigits(text[3], text[4]), twoDigits(text[6], text[7])
-	millis := threeDigits(text[9], text[10], text[11])
-	if hours|minutes|seconds|millis < 0 {
+	// The word is "hh:mm:ss", whose digits are paired up all at once.
+	const zeros, highs, overNine = 0x30303a30303a3030, 0x8080808080808080, 0x7676767676767676
+	word, millis := binary.LittleEndian.Uint64(text)^zeros, threeDigits(text[9], text[10], text[11])
+	if (word|(word+overNine))&highs != 0 || millis < 0 {
 		return -1
 	}
-	return time.Duration(((hours*60+minutes)*60+seconds)*1000+millis) * time.Millisecond
+	word = word*10 + word>>8
+	seconds := word&0xff*3600 + word>>24&0xff*60 + word>>48&0xff
+	return time.Duration(int64(seconds)*1000+millis) * time.Millisecond
 }

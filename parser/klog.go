@@ -65,7 +65,8 @@ func levelOf(letter byte) Level {
 // klogLine parses the first line of a text record.
 func (p *Parser) klogLine(line []byte, env *envelope) {
 	source, message, ok := splitKlog(line)
-	h := header{Level: levelOf(line[0]), Position: env.position, Pod: p.s.Pod}
+	var h header
+	h.Level, h.Position, h.Pod = levelOf(line[0]), env.position, p.s.Pod
 	if ok && len(env.stamp) > 0 {
 		h.Time, h.Zoned = p.clock.rfc3339(env.stamp)
 	}

@@ -17,27 +17,28 @@ func (p *Parser) frame(text []byte) {
 }
 
 func (p *Parser) splitLines(text []byte) {
-	for len(text) > 0 {
-		if text[0] == 0 {
-			text = p.skipHole(text)
+	for from := 0; from < len(text); {
+		if text[from] == 0 {
+			from = len(text) - len(p.skipHole(text[from:]))
 			continue
 		}
-		end := bytes.IndexByte(text, '\n')
+		line := text[from:]
+		end := bytes.IndexByte(line, '\n')
 		switch {
 		case end < 0:
-			p.keep(text)
+			p.keep(line)
 			return
 		case len(p.s.Partial) == 0 && p.s.Dropped == 0 && end <= maxLineBytes:
 			// The usual case: the line is parsed where it lies.
-			p.line(text[:end])
+			p.line(line[:end])
 			p.s.Next.Offset += int64(end)
 		default:
-			p.keep(text[:end])
+			p.keep(line[:end])
 			p.endPartial()
 		}
 		p.s.Next.Offset++
 		p.s.Next.Line++
-		text = text[end+1:]
+		from += end + 1
 	}
 }
 

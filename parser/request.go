@@ -52,18 +52,31 @@ func verbOfSpan(name []byte) string {
 }
 
 func knownVerb(value []byte, otherwise string) string {
-	for _, verb := range []string{"GET", "LIST", "POST", "PUT", "PATCH", "APPLY", "DELETE", "WATCH", "CONNECT"} {
-		if string(value) == verb {
-			return verb
-		}
+	switch string(value) {
+	case "GET":
+		return "GET"
+	case "LIST":
+		return "LIST"
+	case "POST":
+		return "POST"
+	case "PUT":
+		return "PUT"
+	case "PATCH":
+		return "PATCH"
+	case "APPLY":
+		return "APPLY"
+	case "DELETE":
+		return "DELETE"
+	case "WATCH":
+		return "WATCH"
+	case "CONNECT":
+		return "CONNECT"
 	}
 	return otherwise
 }
 
 func (r *Request) readOldFields(fields []byte) {
-	url, rest := cutURL(fields)
-	r.readURL(url)
-	agent, _, _ := bytes.Cut(rest, []byte(",client:"))
+	agent, _, _ := bytes.Cut(r.readURLAndAgent(fields), []byte(",client:"))
 	r.UserAgent, r.AuditID, _ = bytes.Cut(agent, []byte(",audit-id:"))
 }
 
@@ -71,90 +84,103 @@ func (r *Request) readFields(fields []byte) bool {
 	// Fields that we do not know may follow the verb.
 	verb := lastField(fields, ",verb:")
 	if verb >= 0 {
-		value, _ := cutByte(fields[verb+len(",verb:"):], ',')
-		if string(value) != r.Verb {
-			r.Verb = knownVerb(value, r.Verb)
-		}
+		from := verb + len(",verb:")
+		r.Verb = knownVerb(fields[from:next(fields, from, ',')], r.Verb)
 	}
 
-	before, resource, url := findRun(fields)
-	if _, _, second := findRun(url); len(second) > 0 {
+	run, resource, url := findRun(fields, 0)
+	if url < 0 {
+		// No client can bring this about, so it is a later version's order.
+		if run = bytes.Index(fields, []byte(",url:")); run < 0 {
+			return false
+		}
+		url = run + len(",url:")
+	} else if _, _, second := findRun(fields, url); second >= 0 {
 		r.Resource, r.UserAgent = []byte(Ambiguous), []byte(Ambiguous)
 		return true
 	}
-	if len(url) == 0 {
-		// No client can bring this about, so it is a later version's order.
-		if before, url, _ = bytes.Cut(fields, []byte(",url:")); len(url) == 0 {
-			return false
-		}
+	if verb > url {
+		fields = fields[:verb]
 	}
-	if verb > len(fields)-len(url) {
-		url = url[:len(url)-(len(fields)-verb)]
+	if id := afterKey(fields[:run], 0, ",audit-id:"); id >= 0 {
+		r.AuditID = fields[id:next(fields[:run], id, ',')]
 	}
-	url, r.UserAgent = cutURL(url)
-	r.AuditID, _ = cutByte(afterKey(before, ",audit-id:"), ',')
 	// The URL says the same as api-group and subresource, in every version, and cannot be imitated from Accept.
-	if r.readURL(url); len(resource) > 0 {
+	if r.UserAgent = r.readURLAndAgent(fields[url:]); len(resource) > 0 {
 		r.Resource = resource
 	}
 	return true
 }
 
-// findRun finds the first run of protocol, resource, scope and url, and returns
-// the text before it and everything from the URL on. Unknown fields may lie within it.
-func findRun(fields []byte) (before, resource, url []byte) {
+// findRun finds the next run of protocol, resource, scope and url, and returns
+// where it and its URL start, or -1. Unknown fields may lie within it.
+func findRun(fields []byte, from int) (run int, resource []byte, url int) {
 	const start = ",protocol:HTTP/"
-	for from := 0; ; {
+	for {
 		// The capital is the rarest byte to search for.
-		next := bytes.IndexByte(fields[from:], 'H')
-		if next < 0 {
-			return nil, nil, nil
+		capital := bytes.IndexByte(fields[from:], 'H')
+		if capital < 0 {
+			return -1, nil, -1
 		}
-		from += next + 1
-		at := from - len(",protocol:H")
-		if at < 0 || at+len(start) > len(fields) || string(fields[at:at+len(start)]) != start {
+		from += capital + 1
+		if run = from - len(",protocol:H"); run < 0 || run+len(start) > len(fields) || string(fields[run:run+len(start)]) != start {
 			continue
 		}
-		resource, scoped := []byte(nil), false
-		for _, rest := cutByte(fields[at+len(start):], ','); len(rest) > 0; {
-			if scoped && hasPrefix(rest, "url:") {
-				return fields[:at], resource, rest[len("url:"):]
-			}
-			var field []byte
-			field, rest = cutByte(rest, ',')
-			key := field[:min(len(field), len("resource:"))]
-			if string(key) == "protocol:" {
-				break
-			} else if string(key) == "resource:" {
-				resource = field[len(key):]
-			}
-			scoped = scoped || len(resource) > 0 && hasPrefix(field, "scope:")
+		if resource, url = readRun(fields, run+len(start)); url >= 0 {
+			return run, resource, url
 		}
 	}
 }
 
-// cutURL splits a URL from the User-Agent after it. A comma ends the URL: only
-// an object's name can hold one, and what follows it may be a field that we do not know.
-func cutURL(fields []byte) (url, agent []byte) {
-	end := bytes.IndexByte(fields, ',')
-	if end < 0 {
-		return fields, nil
+// readRun reads on from a protocol's value, and gives up at the next protocol.
+func readRun(fields []byte, at int) (resource []byte, url int) {
+	scoped := false
+	for at = next(fields, at, ','); at < len(fields); {
+		colon := next(fields[:min(at+len(",resource:"), len(fields))], at, ':')
+		if colon >= len(fields)-1 {
+			break
+		}
+		switch string(fields[at:colon]) {
+		case ",protocol":
+			return nil, -1
+		case ",resource":
+			at = next(fields, colon, ',')
+			resource = fields[colon+1 : at]
+			continue
+		case ",scope":
+			scoped = scoped || len(resource) > 0
+		case ",url":
+			if scoped {
+				return resource, colon + 1
+			}
+		default:
+			// The colon may be a later field's.
+			colon = at
+		}
+		at = next(fields, colon+1, ',')
 	}
-	return fields[:end], afterKey(fields[end:], ",user-agent:")
+	return nil, -1
 }
 
-// afterKey returns what follows the first key, which starts with its comma.
-func afterKey(fields []byte, key string) []byte {
-	for {
-		comma := indexNear(fields, ',')
-		if comma < 0 || len(fields)-comma < len(key) {
-			return nil
-		}
-		if fields = fields[comma:]; fields[2] == key[2] && hasPrefix(fields, key) {
-			return fields[len(key):]
-		}
-		fields = fields[1:]
+// readURLAndAgent reads a URL, and returns everything from the User-Agent on. A comma ends the
+// URL: only an object's name can hold one, and what follows it may be a field that we do not know.
+func (r *Request) readURLAndAgent(fields []byte) []byte {
+	end := next(fields, 0, ',')
+	r.readURL(fields[:end])
+	if agent := afterKey(fields, end, ",user-agent:"); agent >= 0 {
+		return fields[agent:]
 	}
+	return nil
+}
+
+// afterKey returns the index after the next key, which starts with its comma, or -1.
+func afterKey(fields []byte, from int, key string) int {
+	for ; from+len(key) <= len(fields); from = next(fields, from+1, ',') {
+		if fields[from+2] == key[2] && hasPrefix(fields[from:], key) {
+			return from + len(key)
+		}
+	}
+	return -1
 }
 
 // lastField returns the index of the last key, or -1.
@@ -168,22 +194,31 @@ func lastField(fields []byte, key string) int {
 
 // readURL reads /api/v1 or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]].
 func (r *Request) readURL(url []byte) {
-	path, ok := cutPrefix(url, "/apis/")
-	if ok {
-		r.Group, path = cutByte(path, '/')
-	} else if path, ok = cutPrefix(url, "/api/"); !ok {
+	// at is the slash before the next part.
+	var at int
+	part := func() []byte {
+		from := min(at+1, len(url))
+		at = next(url, from, '/')
+		return url[from:at]
+	}
+	switch {
+	case hasPrefix(url, "/apis/"):
+		at = next(url, len("/apis/"), '/')
+		r.Group = url[len("/apis/"):at]
+	case hasPrefix(url, "/api/"):
+		at = len("/api")
+	default:
 		r.Resource = []byte("unknown")
 		return
 	}
-	_, path = cutByte(path, '/')
-	if rest, ok := cutPrefix(path, "namespaces/"); ok {
-		// Otherwise the namespace is itself the object.
-		if namespace, inner := cutByte(rest, '/'); len(inner) > 0 && string(inner) != "status" && string(inner) != "finalize" {
-			r.Namespace, path = namespace, inner
-		}
+	part()
+	r.Resource, r.Name = part(), part()
+	// Otherwise the namespace is itself the object.
+	if inner := url[at:]; string(r.Resource) == "namespaces" && len(inner) > 1 && string(inner) != "/status" && string(inner) != "/finalize" {
+		r.Namespace = r.Name
+		r.Resource, r.Name = part(), part()
 	}
-	r.Resource, path = cutByte(path, '/')
-	if r.Name, path = cutByte(path, '/'); len(path) > 0 {
-		r.Subresource, _ = cutByte(path, '/')
+	if at < len(url) {
+		r.Subresource = part()
 	}
 }

@@ -50,10 +50,11 @@ func firstWord(b []byte) []byte {
 }
 
 func trimCR(b []byte) []byte {
-	for len(b) > 0 && b[len(b)-1] == '\r' {
-		b = b[:len(b)-1]
+	end := len(b)
+	for end > 0 && b[end-1] == '\r' {
+		end--
 	}
-	return b
+	return b[:end]
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
@@ -84,30 +85,32 @@ func leadingDigits(s []byte) int {
 	return n
 }
 
-// indexNear is bytes.IndexByte for a byte that is only a few words away,
-// where the call into assembly would cost more than the search.
-func indexNear(s []byte, c byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	i, pattern := 0, uint64(c)*ones
-	for ; i+8 <= len(s); i += 8 {
-		// The word has a zero byte where s has c, and the subtraction sets that byte's high bit.
-		word := pattern ^ binary.LittleEndian.Uint64(s[i:i+8])
-		if found := (word - ones) &^ word & highs; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
+// eightDigits reads a little-endian word of eight digits at once, and returns -1 for anything else.
+func eightDigits(word uint64) int64 {
+	const zeros, highs, overNine = 0x3030303030303030, 0x8080808080808080, 0x7676767676767676
+	word ^= zeros
+	if (word|(word+overNine))&highs != 0 {
+		return -1
 	}
-	for ; i < len(s); i++ {
-		if s[i] == c {
-			return i
-		}
-	}
-	return -1
+	// Each step joins neighbours: digits into pairs, pairs into fours, fours into the whole.
+	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+	word = (word*100 + word>>16) & 0x0000ffff0000ffff
+	return int64((word*10000 + word>>32) & 0xffffffff)
 }
 
-// cutByte is bytes.Cut for one byte that is near, without the found result.
-func cutByte(s []byte, sep byte) (before, rest []byte) {
-	if i := indexNear(s, sep); i >= 0 {
-		return s[:i], s[i+1:]
+// next returns the index of the first c from an index on, or else the length. It is for a
+// byte that is only a few words away, where the call into assembly would cost more than the search.
+func next(s []byte, from int, c byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for pattern := uint64(c) * ones; from >= 0 && from <= len(s)-8; from += 8 {
+		// The word has a zero byte where s has c, and the subtraction sets that byte's high bit.
+		word := pattern ^ binary.LittleEndian.Uint64(s[from:from+8])
+		if found := (word - ones) &^ word & highs; found != 0 {
+			return from + bits.TrailingZeros64(found)/8
+		}
 	}
-	return s, nil
+	for from < len(s) && s[from] != c {
+		from++
+	}
+	return from
 }

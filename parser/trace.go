@@ -2,6 +2,7 @@ package parser
 
 import (
 	"bytes"
+	"slices"
 	"time"
 )
 
@@ -45,11 +46,10 @@ type openSpan struct {
 // A value with a newline in it goes on over lines that have no marker.
 func findBreaks(breaks []int, text []byte, marker int) []int {
 	for at := 0; marker > 0; at++ {
-		next := bytes.IndexByte(text[at:], '\n')
-		if next < 0 {
+		if at = next(text, at, '\n'); at == len(text) {
 			break
 		}
-		if at += next; bytes.HasPrefix(text[at+1:], text[:marker]) {
+		if bytes.HasPrefix(text[at+1:], text[:marker]) {
 			breaks = append(breaks, at)
 		}
 	}
@@ -65,7 +65,7 @@ func (p *Parser) readTrace(r *Record, marker int, breaks []int, h *header) {
 		if i < len(breaks) {
 			to = breaks[i]
 		}
-		line := trimLeadingSpaces(r.Text[from:to])
+		line := r.Text[skipSpaces(r.Text[:to], from):to]
 		if from = to + 1 + marker; i > 0 {
 			t.readLine(line)
 		} else if !t.readHeader(line, &p.clock) {
@@ -102,27 +102,25 @@ func (p *Parser) readTrace(r *Record, marker int, breaks []int, h *header) {
 	}
 }
 
-func trimLeadingSpaces(s []byte) []byte {
-	for len(s) > 0 && s[0] == ' ' {
-		s = s[1:]
+func skipSpaces(s []byte, from int) int {
+	for uint(from) < uint(len(s)) && s[from] == ' ' {
+		from++
 	}
-	return s
+	return from
 }
 
-// cutName splits `"Name" fields`.
-func cutName(text []byte) (name, fields []byte, ok bool) {
-	if !hasPrefix(text, `"`) {
-		return nil, nil, false
+// readName reads `"Name" fields`.
+func (item *Item) readName(text []byte) bool {
+	if len(text) == 0 || text[0] != '"' {
+		return false
 	}
-	for end := 1; ; end++ {
-		next := indexNear(text[end:], '"')
-		if next < 0 {
-			return nil, nil, false
-		}
-		if end += next; text[end-1] != '\\' {
-			return text[1:end], trimLeadingSpaces(text[end+1:]), true
+	for end := next(text, 1, '"'); end < len(text); end = next(text, end+1, '"') {
+		if text[end-1] != '\\' {
+			item.Name, item.Fields = text[1:end], text[skipSpaces(text, end+1):]
+			return true
 		}
 	}
+	return false
 }
 
 func (t *traceReader) readHeader(line []byte, c *clock) bool {
@@ -143,9 +141,10 @@ func (t *traceReader) readHeader(line []byte, c *clock) bool {
 	} else {
 		t.Start, t.startOfDay, ok = c.traceStart(started)
 	}
-	name, fields, named := cutName(line[:opening-1])
-	t.Items = append(t.Items, Item{Name: name, Fields: fields, IsSpan: true, Parent: -1, Duration: total})
-	return ok && named
+	root := t.nextItem()
+	root.IsSpan, root.Parent, root.Start, root.Duration = true, -1, 0, total
+	t.Items = t.Items[:1]
+	return ok && root.readName(line[:opening-1])
 }
 
 // cutDuration reads a Go duration up to the bracket or space after it.
@@ -201,8 +200,9 @@ func (t *traceReader) readBracketed(line []byte) bool {
 		return true
 	}
 	took, rest, ok := cutDuration(rest[len("] ["):])
-	name := bytes.TrimSpace(bytes.TrimPrefix(rest, []byte("]")))
-	return ok && t.add(Item{Name: name, Start: max(end-took, 0), Duration: took})
+	step := t.nextItem()
+	*step = Item{Name: bytes.TrimSpace(bytes.TrimPrefix(rest, []byte("]"))), Start: max(end-took, 0), Duration: took}
+	return ok && t.add(step)
 }
 
 // readItem reads `"Name" fields 12ms (15:04:05.000)]]`.
@@ -212,18 +212,12 @@ func (t *traceReader) readItem(line []byte, isSpan bool) bool {
 	if clock < 0 || !hasSuffix(line[:clock], "ms (") {
 		return false
 	}
-	space := bytes.LastIndexByte(line[:clock-len("ms (")], ' ')
-	took, _, ok := cutDuration(line[space+1:])
-	if line[space+1] == '-' {
-		// A step that was added while a nested span ran is timed from that span's end.
-		took, ok = 0, true
-	}
-	name, fields, named := cutName(line[:max(space, 0)])
-	ofDay, closers := timeOfDay(line[clock:closing]), line[closing+1:]
-	if !ok || !named || ofDay < 0 {
+	took, space := millisBefore(line[:clock-len("ms (")])
+	item, ofDay := t.nextItem(), timeOfDay(line[clock:closing])
+	if space < 0 || ofDay < 0 || !item.readName(line[:space]) {
 		return false
 	}
-	item := Item{Name: name, Fields: fields, IsSpan: isSpan, Duration: took}
+	item.IsSpan, item.Duration = isSpan, took
 	span := &t.spans[t.depth]
 	if isSpan {
 		item.Start = t.sinceStart(ofDay, t.Items[span.index].Start, t.Items[0].Duration)
@@ -234,10 +228,27 @@ func (t *traceReader) readItem(line []byte, isSpan bool) bool {
 	if !t.add(item) {
 		return false
 	}
-	for ; hasPrefix(closers, "]") && t.depth > 0; closers = closers[1:] {
+	for i := closing + 1; i < len(line) && line[i] == ']' && t.depth > 0; i++ {
 		t.depth--
 	}
 	return true
+}
+
+// millisBefore reads the number with which text ends, and returns the index of the space before it, or -1.
+func millisBefore(text []byte) (d time.Duration, space int) {
+	space = len(text) - 1
+	for unit := time.Millisecond; space >= 0 && isDigit(text[space]) && unit <= longestTrace; unit *= 10 {
+		d += time.Duration(text[space]-'0') * unit
+		space--
+	}
+	if space >= 0 && text[space] == '-' {
+		// A step that was added while a nested span ran is timed from that span's end.
+		d, space = 0, space-1
+	}
+	if space < 0 || text[space] != ' ' || space == len(text)-1 || d > longestTrace {
+		return 0, -1
+	}
+	return d, space
 }
 
 // sinceStart turns a clock into the time since the start of the trace, knowing
@@ -258,7 +269,16 @@ func (t *traceReader) sinceStart(ofDay, earliest, latest time.Duration) time.Dur
 	return max(floor+past, 0)
 }
 
-func (t *traceReader) add(item Item) bool {
+// nextItem returns the place after the last item, to be filled in and then added.
+func (t *traceReader) nextItem() *Item {
+	n := len(t.Items)
+	if n == cap(t.Items) {
+		t.Items = slices.Grow(t.Items, 1)
+	}
+	return &t.Items[:n+1][n]
+}
+
+func (t *traceReader) add(item *Item) bool {
 	if len(t.Items) > maxTraceItems || item.IsSpan && t.depth == maxTraceDepth {
 		t.problem = UnparsedRecordTooLong
 		return false
@@ -268,6 +288,6 @@ func (t *traceReader) add(item Item) bool {
 		t.depth++
 		t.spans[t.depth] = openSpan{index: len(t.Items), reached: item.Start}
 	}
-	t.Items = append(t.Items, item)
+	t.Items = t.Items[:len(t.Items)+1]
 	return true
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"time"
 	_ "time/tzdata" // The image has no zone files for --source.timezone.
 
@@ -89,19 +88,5 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if !ok {
 		return errors.New("no command given; see " + programName + " --help")
 	}
-	tuneGC(chosen)
 	return act(ctx, &environment{stdin, stdout, stderr, logger, location})
-}
-
-// tuneGC trades memory for speed, unless GOGC says otherwise. Our live heap is so
-// small that by default a tenth of a one-shot command's time goes on collecting it.
-// On a control-plane node memory counts for more.
-func tuneGC(command string) {
-	switch {
-	case os.Getenv("GOGC") != "":
-	case command == "serve":
-		debug.SetGCPercent(60)
-	default:
-		debug.SetGCPercent(300)
-	}
 }

@@ -99,8 +99,8 @@ func storedResource(fields []byte) (group, resource []byte) {
 		}
 		group = fieldValue(rest, "group:")
 	}
-	if dot := bytes.IndexByte(resource, '.'); dot >= 0 {
-		return resource[dot+1:], resource[:dot]
+	if name, suffix, qualified := bytes.Cut(resource, []byte{'.'}); qualified {
+		return suffix, name
 	}
 	if _, last = cutLastField(rest); hasPrefix(last, "group:") {
 		group = last[len("group:"):]

@@ -88,5 +88,9 @@ func (s *Stalls) settle(count int) {
 			s.OnSettled(stall)
 		}
 	}
-	s.Recent = slices.Delete(s.Recent, 0, count)
+	if count == len(s.Recent) {
+		s.Recent = s.Recent[:0]
+	} else {
+		s.Recent = s.Recent[count:]
+	}
 }

@@ -76,6 +76,7 @@ type testimony struct {
 	events             [eventKinds]int64
 	wait               time.Duration
 	at                 Evidence
+	auditID            []byte
 }
 
 // stallWatch finds out whom one apiserver's stalls hit, and what else was going on.
@@ -173,7 +174,7 @@ func (w *stallWatch) hear(q *queue) {
 			t.clients, t.resources = addShare(t.clients, Share{x.client, 1}), addShare(t.resources, Share{x.resource, 1})
 		}
 		if x.wait > t.wait {
-			t.wait, t.at = x.wait, x.at.of(x.auditID)
+			t.wait, t.at, t.auditID = x.wait, x.at, append(t.auditID[:0], x.auditID...)
 		}
 	}
 }
@@ -209,7 +210,7 @@ func (t *testimony) absorb(other *testimony) {
 		t.events[kind] = max(t.events[kind], count)
 	}
 	if other.wait > t.wait {
-		t.wait, t.at = other.wait, other.at
+		t.wait, t.at, t.auditID = other.wait, other.at, other.auditID
 	}
 }
 
@@ -246,7 +247,7 @@ func (s *source) keepStall(stall analysis.Interval, t *testimony) {
 	}
 	kept := &Stall{
 		Start: b.local(stall.Start), Seconds: length, Apiserver: s.about.Name, Requests: t.requests,
-		Clients: sortedShares(t.clients), Resources: sortedShares(t.resources), Meanwhile: []Share{}, Evidence: t.at,
+		Clients: sortedShares(t.clients), Resources: sortedShares(t.resources), Meanwhile: []Share{}, Evidence: t.at.of(t.auditID),
 	}
 	for kind, count := range t.events {
 		if count >= events[kind].least {

@@ -58,7 +58,7 @@ func (t *timeline) add(kind markKind, start time.Time, length time.Duration, m m
 	if !t.enabled {
 		return
 	}
-	m.kind, m.millis, m.length, m.where.AuditID = kind, start.UnixMilli(), length, ""
+	m.kind, m.millis, m.length = kind, start.UnixMilli(), length
 	t.seen++
 	if t.marks = append(t.marks, m); len(t.marks) < maxMarks {
 		return

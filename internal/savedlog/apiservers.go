@@ -29,7 +29,7 @@ func (t *router) Record(r *parser.Record) {
 	if r.WrongZone && t.WrongZone == nil {
 		t.WrongZone = new(r.Position)
 	}
-	if t.Records++; t.current == nil || r.Pod != t.pod {
+	if t.Records++; t.current == nil || r.Pod != "" && r.Pod != t.pod {
 		t.turnTo(r.Pod)
 	}
 	t.current.Record(r)
@@ -54,8 +54,6 @@ func (t *router) turnTo(pod string) {
 				next.Unparsed(&skip.First)
 			}
 		}
-	case pod == "":
-		return
 	case t.pod == "":
 		// The records before any name were this pod's.
 		next = t.current

@@ -42,8 +42,8 @@ type Vec struct {
 	family *Family
 	table  *Table
 	series map[string]*Series
-	// recent finds the few busy series by the lengths of their labels, with no key to build and hash.
-	recent [64]*Series
+	// recent finds the few busy series by the lengths and initials of their labels, with no key to build and hash.
+	recent [128]*Series
 	// spilled counts the series with Other, which the cap leaves out.
 	spilled int
 	// nextIdle is the earliest time at which any series can have been idle for too long.
@@ -139,7 +139,9 @@ func (t *Table) asBytes(values []string) [][]byte {
 func (v *Vec) WithBytes(values ...[]byte) *Series {
 	var slot uint
 	for _, value := range values {
-		slot = slot*7 + uint(len(value))
+		if slot = slot*7 + uint(len(value)); len(value) > 0 {
+			slot += uint(value[0])
+		}
 	}
 	recent := &v.recent[slot%uint(len(v.recent))]
 	s := *recent
