@@ -4,36 +4,45 @@
 # - One burst keeps increase() positive for a whole window. So where a fault has to last, `for` is
 #   longer than the window, and the difference is how long it has to last.
 # - The histograms hold only the slow tail: rules count what is over a bound, and take no quantiles.
+# - They subtract the bucket from the count before increase(), which extrapolates each series in its
+#   own way and would leave a remainder. The subquery's 15s must be below --metrics.new-series-hold.
 # - Prometheus 2 may store le="2" where Prometheus 3 stores le="2.0". Whole bounds match both.
 # - Sums keep `cluster`, for a Prometheus that holds several. Without that label it has no effect.
+# - Where the size of a count matters, `max` comes first, so that two exporters of one log count once.
 groups:
   - name: apiserver-log-exporter.etcd
     rules:
       - record: instance:apiserverlog_etcd_txns_over_500ms:increase5m
         expr: |
-          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_count[5m]))
-          -
-          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_bucket{le="0.5"}[5m]))
+          sum by (cluster, job, instance) (max by (cluster, job, instance, group, resource, result) (increase((
+            apiserverlog_etcd_txn_duration_seconds_count
+            -
+            max without (le) (apiserverlog_etcd_txn_duration_seconds_bucket{le="0.5"})
+          )[5m:15s])))
 
       - record: instance:apiserverlog_etcd_txns_over_2s:increase3m
         expr: |
-          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_count[3m]))
-          -
-          sum by (cluster, job, instance) (increase(apiserverlog_etcd_txn_duration_seconds_bucket{le=~"2(\\.0)?"}[3m]))
+          sum by (cluster, job, instance) (max by (cluster, job, instance, group, resource, result) (increase((
+            apiserverlog_etcd_txn_duration_seconds_count
+            -
+            max without (le) (apiserverlog_etcd_txn_duration_seconds_bucket{le=~"2(\\.0)?"})
+          )[3m:15s])))
 
       # A stall is counted when it ends, so a long one can put more into a window than fits.
       - record: instance:apiserverlog_storage_stall_seconds:rate5m
         expr: clamp_max(max by (cluster, job, instance) (rate(apiserverlog_storage_stall_seconds_total[5m])), 1)
 
       - record: instance_kind:apiserverlog_errors:increase3m
-        expr: sum by (cluster, job, instance, kind) (increase(apiserverlog_errors_total[3m]))
+        expr: max by (cluster, job, instance, kind) (increase(apiserverlog_errors_total[3m]))
 
       # Node leases and apiserver identities are not elections.
       - record: lease:apiserverlog_election_requests_over_3s:increase10m
         expr: |
-          sum by (cluster, job, lease) (increase(apiserverlog_lease_request_duration_seconds_count{lease!="kube-node-lease/*", lease!="kube-system/apiserver-*"}[10m]))
-          -
-          sum by (cluster, job, lease) (increase(apiserverlog_lease_request_duration_seconds_bucket{le=~"3(\\.0)?"}[10m]))
+          sum by (cluster, job, lease) (max by (cluster, job, instance, lease) (increase((
+            apiserverlog_lease_request_duration_seconds_count{lease!="kube-node-lease/*", lease!="kube-system/apiserver-*"}
+            -
+            max without (le) (apiserverlog_lease_request_duration_seconds_bucket{le=~"3(\\.0)?"})
+          )[10m:15s])))
 
       - alert: APIServerLogEtcdSlow
         expr: instance:apiserverlog_etcd_txns_over_500ms:increase5m >= 10
@@ -78,22 +87,38 @@ groups:
       # Neither half pages alone: dials fail while one member of three is down, and a client can
       # cause timeouts with a short deadline of its own. A call that finds no connection counts as
       # etcd_unavailable, not etcd_timeout, so only its request shows that time ran out.
+      #
+      # A liveness probe ends that within two minutes: the apiserver is killed, and each start dies
+      # before it serves, with no request to time out. The second arm takes over from there. Its
+      # windows span the kubelet's five minutes of back-off, and it ends when a start succeeds.
       - alert: APIServerLogEtcdUnreachable
         expr: |
-          sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind=~"etcd_timeout|request_timeout"}) >= 5
-          and
-          sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind="etcd_unavailable"}) > 0
+          (
+            sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind=~"etcd_timeout|request_timeout"}) >= 5
+            and
+            sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind="etcd_unavailable"}) > 0
+          )
+          or
+          (
+            max by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="started"}[15m])) >= 2
+            and
+            max by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="started"}[10m])) > 0
+            and
+            max by (cluster, job, instance) (increase(apiserverlog_errors_total{kind="etcd_unavailable"}[10m])) > 0
+            unless
+            max by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="serving"}[10m])) > 0
+          )
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: The apiserver cannot reach etcd.
-          description: On {{ $labels.instance }}, connections to etcd fail and requests time out.
+          description: On {{ $labels.instance }}, connections to etcd fail, and requests time out or the apiserver cannot start.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
 
       # No `for`: etcd refuses writes until someone disarms its alarm.
       - alert: APIServerLogEtcdOutOfSpace
-        expr: sum by (cluster, job) (increase(apiserverlog_errors_total{kind="etcd_no_space"}[5m])) > 0
+        expr: sum by (cluster, job) (max by (cluster, job, instance) (increase(apiserverlog_errors_total{kind="etcd_no_space"}[5m]))) > 0
         labels:
           severity: critical
         annotations:
@@ -116,11 +141,17 @@ groups:
     rules:
       # A cancelled call is the client leaving, not the webhook failing.
       - record: webhook_policy:apiserverlog_webhook_failures:increase3m
-        expr: sum by (cluster, job, webhook, policy) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[3m]))
+        expr: |
+          sum by (cluster, job, webhook, policy) (
+            max by (cluster, job, instance, webhook, policy, reason) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[3m]))
+          )
 
       # Longer than the 1000 seconds that a controller waits between retries at most.
       - record: webhook_policy:apiserverlog_webhook_failures:increase20m
-        expr: sum by (cluster, job, webhook, policy) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[20m]))
+        expr: |
+          sum by (cluster, job, webhook, policy) (
+            max by (cluster, job, instance, webhook, policy, reason) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[20m]))
+          )
 
       - alert: APIServerLogWebhookFailingClosed
         expr: webhook_policy:apiserverlog_webhook_failures:increase3m{policy="closed"} >= 3
@@ -174,7 +205,7 @@ groups:
 
       # changes() is exact, where increase() could stretch two planned restarts into three.
       - alert: APIServerLogRestartingOften
-        expr: sum by (cluster, job, instance) (changes(apiserverlog_apiserver_start_time_seconds[30m])) >= 3
+        expr: max by (cluster, job, instance) (changes(apiserverlog_apiserver_start_time_seconds[30m])) >= 3
         labels:
           severity: warning
         annotations:
@@ -188,9 +219,9 @@ groups:
       # Where Prometheus does not scrape the apiservers, the past stands in for their number.
       - record: cluster:apiserverlog_expected_exporters:count
         expr: |
-          count by (cluster) (up{job=~"(kube-)?apiserver|kubernetes-apiservers"})
+          count by (cluster) (group by (cluster, instance) (up{job=~"(kube-)?apiserver|kubernetes-apiservers"}))
           or
-          count by (cluster) (up{job="apiserver-log-exporter"} offset 1h)
+          count by (cluster) (group by (cluster, instance) (up{job="apiserver-log-exporter"} offset 1h))
 
       # What the apiserver's own metrics say should have been traced: requests that it served itself,
       # and writes to etcd, at twice the tracing threshold. `address` is the instance without its port.
@@ -198,15 +229,19 @@ groups:
         expr: |
           max by (cluster, address) (label_replace(
             label_replace(
-              sum by (cluster, instance) (increase(apiserver_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", component="apiserver", resource!="", verb!~"WATCH|CONNECT", subresource!~"log|exec|attach|portforward|proxy", le="+Inf"}[15m]))
-              -
-              sum by (cluster, instance) (increase(apiserver_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", component="apiserver", resource!="", verb!~"WATCH|CONNECT", subresource!~"log|exec|attach|portforward|proxy", le=~"1(\\.0)?"}[15m])),
+              sum by (cluster, job, instance) (increase((
+                apiserver_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", component="apiserver", resource!="", verb!~"WATCH|CONNECT", subresource!~"log|exec|attach|portforward|proxy", le="+Inf"}
+                - ignoring (le)
+                max without (le) (apiserver_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", component="apiserver", resource!="", verb!~"WATCH|CONNECT", subresource!~"log|exec|attach|portforward|proxy", le=~"1(\\.0)?"})
+              )[15m:15s])),
               "calls", "requests", "", ""
             )
             or
-            sum by (cluster, instance) (increase(etcd_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", operation=~"create|update", le="+Inf"}[15m]))
-            -
-            sum by (cluster, instance) (increase(etcd_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", operation=~"create|update", le=~"1(\\.0)?"}[15m])),
+            sum by (cluster, job, instance) (increase((
+              etcd_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", operation=~"create|update", le="+Inf"}
+              - ignoring (le)
+              max without (le) (etcd_request_duration_seconds_bucket{job=~"(kube-)?apiserver|kubernetes-apiservers", operation=~"create|update", le=~"1(\\.0)?"})
+            )[15m:15s])),
             "address", "$1", "instance", "(.+?)(:[0-9]+)?"
           ))
 
@@ -239,7 +274,7 @@ groups:
           (
             cluster:apiserverlog_expected_exporters:count
             unless
-            count by (cluster) (up{job="apiserver-log-exporter"}) >= cluster:apiserverlog_expected_exporters:count
+            count by (cluster) (group by (cluster, instance) (up{job="apiserver-log-exporter"})) >= cluster:apiserverlog_expected_exporters:count
           )
           or
           sum(absent(up{job="apiserver-log-exporter"}))
@@ -248,8 +283,19 @@ groups:
           severity: warning
         annotations:
           summary: An apiserver has no exporter.
-          description: Prometheus has fewer targets in the job apiserver-log-exporter than the {{ $value }} it should have.
+          description: Prometheus has fewer instances in the job apiserver-log-exporter than the {{ $value }} it should have.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportermissing
+
+      # The PodMonitor names a target after its node, so a DaemonSet beside a sidecar shares its instance.
+      - alert: APIServerLogExporterDuplicated
+        expr: sum by (cluster, job, instance) (up{job="apiserver-log-exporter"}) > 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: An apiserver has more than one exporter.
+          description: Prometheus scrapes {{ $value }} exporters as {{ $labels.instance }}, so the dashboards count each event that many times.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterduplicated
 
       - alert: APIServerLogExporterBlind
         expr: min by (cluster, job, instance) (apiserverlog_source_up) == 0
@@ -272,7 +318,7 @@ groups:
           )
           or
           (
-            sum by (cluster, job, instance) (increase(apiserverlog_unparsed_lines_total[30m])) >= 100
+            sum by (cluster, job, instance) (max by (cluster, job, instance, reason) (increase(apiserverlog_unparsed_lines_total[30m]))) >= 100
             unless
             sum by (cluster, job, instance) (increase(apiserverlog_messages_total[30m])) > 0
           )
@@ -317,15 +363,16 @@ groups:
           description: The exporter on {{ $labels.instance }} has {{ $value | humanize1024 }}B left to read, so its numbers are late.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlagging
 
-      # Each edit of the apiserver's manifest counts one `lost`, and copytruncate is routine.
+      # Each edit of the apiserver's manifest counts one `lost`. `open` and `read` count only when a
+      # problem starts, and lose nothing by themselves: one that lasts is ExporterBlind's.
       - alert: APIServerLogExporterLosingLines
-        expr: sum by (cluster, job, instance, reason) (increase(apiserverlog_source_errors_total{reason!="truncated"}[10m])) > 0
+        expr: sum by (cluster, job, instance, reason) (increase(apiserverlog_source_errors_total{reason=~"lost|truncated"}[10m])) > 0
         for: 30m
         labels:
           severity: warning
         annotations:
           summary: An exporter keeps missing parts of the log.
-          description: The exporter on {{ $labels.instance }} has had "{{ $labels.reason }}" errors for over 20 minutes, so its counts may be low.
+          description: The exporter on {{ $labels.instance }} has kept finding files {{ $labels.reason }} for over 20 minutes, so its counts may be low.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlosinglines
 
       - alert: APIServerLogExporterOverflowing

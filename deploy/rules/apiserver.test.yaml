@@ -147,3 +147,25 @@ tests:
               summary: An apiserver keeps restarting.
               description: The apiserver on a:10470 restarted at least 3 times in 30 minutes.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogrestartingoften
+
+  - name: just under three failures in 3 minutes, seen by two exporters
+    interval: 70s
+    input_series:
+      - series: apiserverlog_webhook_failures_total{job="apiserver-log-exporter", instance="a:10470", webhook="policy.example.com", policy="closed", reason="tls", pod="sidecar"}
+        values: 0+1x60
+      - series: apiserverlog_webhook_failures_total{job="apiserver-log-exporter", instance="a:10470", webhook="policy.example.com", policy="closed", reason="tls", pod="daemon"}
+        values: 0+1x60
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertname="APIServerLogWebhookFailingClosed", alertstate="firing"}[1h])
+        eval_time: 40m
+        exp_samples: []
+
+  - name: two restarts, seen by two exporters
+    interval: 1m
+    input_series:
+      - series: apiserverlog_apiserver_start_time_seconds{job="apiserver-log-exporter", instance="a:10470", pod="sidecar"}
+        values: 1x10 660x4 960x50
+      - series: apiserverlog_apiserver_start_time_seconds{job="apiserver-log-exporter", instance="a:10470", pod="daemon"}
+        values: 1x10 660x4 960x50
+    alert_rule_test:
+      - {alertname: APIServerLogRestartingOften, eval_time: 20m, exp_alerts: []}

@@ -176,7 +176,7 @@ tests:
           - exp_labels: {severity: critical, job: apiserver-log-exporter, instance: "a:10470"}
             exp_annotations:
               summary: The apiserver cannot reach etcd.
-              description: On a:10470, connections to etcd fail and requests time out.
+              description: On a:10470, connections to etcd fail, and requests time out or the apiserver cannot start.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
 
   - name: etcd reaches its quota, and two apiservers see it
@@ -254,3 +254,191 @@ tests:
         values: 0x60
     alert_rule_test:
       - {alertname: APIServerLogLeaseNearDeadline, eval_time: 20m, exp_alerts: []}
+
+  # The probe kills it after 80 s. Each start dies after 20 s, and the back-off doubles up to 5 minutes.
+  # The page must not flap: it fires at each of the 29 evaluations from 11m to 39m.
+  - name: etcd is gone on kubeadm, and comes back after half an hour
+    interval: 10s
+    input_series:
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="request_timeout"}
+        values: 0x30 100+100x6 700x240
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable"}
+        values: 0x30 1x6 2x2 3x3 4x5 5x9 6x17 7x31 8x31 9x31 10x31 11x63
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="started"}
+        values: 1x37 2x2 3x3 4x5 5x9 6x17 7x31 8x31 9x31 10x31 11x31 12x31
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="serving"}
+        values: 1x239 2x30
+    alert_rule_test:
+      - {alertname: APIServerLogEtcdUnreachable, eval_time: 10m, exp_alerts: []}
+      - alertname: APIServerLogEtcdUnreachable
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: apiserver-log-exporter, instance: "a:10470"}
+            exp_annotations:
+              summary: The apiserver cannot reach etcd.
+              description: On a:10470, connections to etcd fail, and requests time out or the apiserver cannot start.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
+      - {alertname: APIServerLogEtcdUnreachable, eval_time: 40m, exp_alerts: []}
+    promql_expr_test:
+      - expr: sum(count_over_time(ALERTS{alertname="APIServerLogEtcdUnreachable", alertstate="firing"}[1h]))
+        eval_time: 45m
+        exp_samples:
+          - {labels: '{}', value: 29}
+
+  - name: a node reboots, and its etcd comes up three minutes after the apiserver
+    interval: 10s
+    input_series:
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable"}
+        values: 0x89 1x2 2x3 3x5 4x137
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="started"}
+        values: 1x89 2x2 3x3 4x5 5x9 6x127
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="serving"}
+        values: 1x113 2x126
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertname="APIServerLogEtcdUnreachable", alertstate="firing"}[1h])
+        eval_time: 40m
+        exp_samples: []
+
+  - name: one etcd member is down, and the apiserver restarts twice and serves, which is not even pending
+    interval: 1m
+    input_series:
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable"}
+        values: 0+30x40
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="started"}
+        values: 1x14 2 3x25
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="serving"}
+        values: 1x14 2 3x25
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertname="APIServerLogEtcdUnreachable"}[1h])
+        eval_time: 40m
+        exp_samples: []
+
+  - name: one etcd member is down, and the log of one start is cut short
+    interval: 1m
+    input_series:
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable"}
+        values: 0+30x40
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="started"}
+        values: 1x14 2x25
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="serving"}
+        values: 1x40
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertname="APIServerLogEtcdUnreachable", alertstate="firing"}[1h])
+        eval_time: 40m
+        exp_samples: []
+
+  - name: a crash loop that has nothing to do with etcd
+    interval: 10s
+    input_series:
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable"}
+        values: 0x240
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="started"}
+        values: 1x37 2x2 3x3 4x5 5x9 6x17 7x31 8x31 9x31 10x31 11x33
+      - series: apiserverlog_lifecycle_events_total{job="apiserver-log-exporter", instance="a:10470", event="serving"}
+        values: 1x240
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertname="APIServerLogEtcdUnreachable", alertstate="firing"}[1h])
+        eval_time: 40m
+        exp_samples: []
+
+  - name: dials fail, and calls to etcd time out
+    interval: 1m
+    input_series:
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_timeout"}
+        values: 0+2x60
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable"}
+        values: 0+30x60
+    alert_rule_test:
+      - alertname: APIServerLogEtcdUnreachable
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: apiserver-log-exporter, instance: "a:10470"}
+            exp_annotations:
+              summary: The apiserver cannot reach etcd.
+              description: On a:10470, connections to etcd fail, and requests time out or the apiserver cannot start.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
+
+  - name: just under five timeouts and five writes over 2 s in 3 minutes, seen by two exporters
+    interval: 40s
+    input_series:
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_timeout", pod="sidecar"}
+        values: 0+1x60
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable", pod="sidecar"}
+        values: 0+20x60
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", pod="sidecar"}
+        values: 0+1x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", pod="sidecar", le="2"}
+        values: 0x60
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_timeout", pod="daemon"}
+        values: 0+1x60
+      - series: apiserverlog_errors_total{job="apiserver-log-exporter", instance="a:10470", kind="etcd_unavailable", pod="daemon"}
+        values: 0+20x60
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", pod="daemon"}
+        values: 0+1x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", pod="daemon", le="2"}
+        values: 0x60
+    alert_rule_test:
+      - {alertname: APIServerLogEtcdUnreachable, eval_time: 20m, exp_alerts: []}
+      - {alertname: APIServerLogEtcdVerySlow, eval_time: 20m, exp_alerts: []}
+
+  - name: just under ten writes over 500 ms in 5 minutes, seen by two exporters
+    interval: 35s
+    input_series:
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", pod="sidecar"}
+        values: 0+1x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", pod="sidecar", le="0.5"}
+        values: 0x60
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", pod="daemon"}
+        values: 0+1x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", pod="daemon", le="0.5"}
+        values: 0x60
+    alert_rule_test:
+      - {alertname: APIServerLogEtcdSlow, eval_time: 20m, exp_alerts: []}
+
+  - name: slow writes to two resources add up
+    interval: 1m
+    input_series:
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", resource="leases"}
+        values: 0+1x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", resource="leases", le="2"}
+        values: 0x60
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", resource="pods"}
+        values: 0+1x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", resource="pods", le="2"}
+        values: 0x60
+    alert_rule_test:
+      - alertname: APIServerLogEtcdVerySlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: apiserver-log-exporter, instance: "a:10470"}
+            exp_annotations:
+              summary: Writes to etcd keep taking over 2 seconds.
+              description: About 6 etcd transactions took over 2 seconds in 3 minutes on a:10470.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdveryslow
+
+  # increase() extrapolates the count further than a bucket that starts at 0. Scrapes must fall between evaluations to show it.
+  - name: a run of events under each bound, long after a few over it
+    interval: 50s
+    input_series:
+      - series: apiserverlog_lease_request_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", lease="kube-system/kube-scheduler"}
+        values: 9x20 19+10x11 129x20
+      - series: apiserverlog_lease_request_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", lease="kube-system/kube-scheduler", le="3"}
+        values: 0x20 10+10x11 120x20
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470"}
+        values: 9x20 19+10x11 129x20
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="0.5"}
+        values: 0x20 10+10x11 120x20
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="2"}
+        values: 0x20 10+10x11 120x20
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertname="APIServerLogLeaseNearDeadline", alertstate="firing"}[1h])
+        eval_time: 40m
+        exp_samples: []
+      - expr: max(max_over_time(instance:apiserverlog_etcd_txns_over_500ms:increase5m[1h]))
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{}', value: 0}
+      - expr: max(max_over_time(instance:apiserverlog_etcd_txns_over_2s:increase3m[1h]))
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{}', value: 0}

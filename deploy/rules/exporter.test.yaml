@@ -31,7 +31,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: An apiserver has no exporter.
-              description: Prometheus has fewer targets in the job apiserver-log-exporter than the 1 it should have.
+              description: Prometheus has fewer instances in the job apiserver-log-exporter than the 1 it should have.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportermissing
 
   - name: two apiservers, and an upgrade drops one sidecar
@@ -53,7 +53,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: An apiserver has no exporter.
-              description: Prometheus has fewer targets in the job apiserver-log-exporter than the 2 it should have.
+              description: Prometheus has fewer instances in the job apiserver-log-exporter than the 2 it should have.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportermissing
 
   - name: the same where the apiservers are not scraped
@@ -71,7 +71,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: An apiserver has no exporter.
-              description: Prometheus has fewer targets in the job apiserver-log-exporter than the 2 it should have.
+              description: Prometheus has fewer instances in the job apiserver-log-exporter than the 2 it should have.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportermissing
 
   - name: a node is retired with its apiserver
@@ -104,7 +104,7 @@ tests:
           - exp_labels: {severity: warning, cluster: west}
             exp_annotations:
               summary: An apiserver has no exporter.
-              description: Prometheus has fewer targets in the job apiserver-log-exporter than the 1 it should have.
+              description: Prometheus has fewer instances in the job apiserver-log-exporter than the 1 it should have.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportermissing
 
   - name: one log stays unreadable, and another is away for a restart
@@ -196,27 +196,60 @@ tests:
               description: The exporter on a:10470 has 8MiB left to read, so its numbers are late.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlagging
 
-  - name: reads keep failing
-    interval: 1m
+  - name: every five minutes a file is removed before it is read
+    interval: 5m
     input_series:
-      - series: apiserverlog_source_errors_total{job="apiserver-log-exporter", instance="a:10470", reason="read"}
-        values: 0+1x60
+      - series: apiserverlog_source_errors_total{job="apiserver-log-exporter", instance="a:10470", reason="lost"}
+        values: 0+1x12
     alert_rule_test:
       - alertname: APIServerLogExporterLosingLines
         eval_time: 35m
         exp_alerts:
-          - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "a:10470", reason: read}
+          - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "a:10470", reason: lost}
             exp_annotations:
               summary: An exporter keeps missing parts of the log.
-              description: The exporter on a:10470 has had "read" errors for over 20 minutes, so its counts may be low.
+              description: The exporter on a:10470 has kept finding files lost for over 20 minutes, so its counts may be low.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlosinglines
 
-  - name: two edits of the manifest, and copytruncate
+  - name: every five minutes the log is truncated with no copy
+    interval: 5m
+    input_series:
+      - series: apiserverlog_source_errors_total{job="apiserver-log-exporter", instance="a:10470", reason="truncated"}
+        values: 0+1x12
+    alert_rule_test:
+      - alertname: APIServerLogExporterLosingLines
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "a:10470", reason: truncated}
+            exp_annotations:
+              summary: An exporter keeps missing parts of the log.
+              description: The exporter on a:10470 has kept finding files truncated for over 20 minutes, so its counts may be low.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlosinglines
+
+  - name: reads fail for good, which counts once
+    interval: 1m
+    input_series:
+      - series: apiserverlog_source_errors_total{job="apiserver-log-exporter", instance="a:10470", reason="read"}
+        values: 0 1x60
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", instance="a:10470"}
+        values: 1 0x60
+    alert_rule_test:
+      - {alertname: APIServerLogExporterLosingLines, eval_time: 35m, exp_alerts: []}
+      - alertname: APIServerLogExporterBlind
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "a:10470"}
+            exp_annotations:
+              summary: An exporter cannot read the apiserver's log.
+              description: The exporter on a:10470 has no log to read, so its counters stand still.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterblind
+
+  - name: two edits of the manifest, and files that open a moment late
     interval: 1m
     input_series:
       - series: apiserverlog_source_errors_total{job="apiserver-log-exporter", instance="a:10470", reason="lost"}
         values: 0 1x7 2x50
-      - series: apiserverlog_source_errors_total{job="apiserver-log-exporter", instance="a:10470", reason="truncated"}
+      - series: apiserverlog_source_errors_total{job="apiserver-log-exporter", instance="a:10470", reason="open"}
         values: 0+1x60
     alert_rule_test:
       - {alertname: APIServerLogExporterLosingLines, eval_time: 15m, exp_alerts: []}
@@ -255,3 +288,68 @@ tests:
               summary: An exporter cannot write its state file.
               description: The exporter on a:10470 still counts, but its next restart may count old events again.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportercannotsave
+
+  - name: two jobs scrape one apiserver
+    interval: 1m
+    input_series:
+      - series: up{job="apiserver", instance="a:6443"}
+        values: 1x60
+      - series: up{job="kubernetes-apiservers", instance="a:6443"}
+        values: 1x60
+      - series: up{job="apiserver-log-exporter", instance="a:10470"}
+        values: 1x60
+    alert_rule_test:
+      - {alertname: APIServerLogExporterMissing, eval_time: 30m, exp_alerts: []}
+
+  - name: one apiserver has two exporters, which does not make up for another that has none
+    interval: 1m
+    input_series:
+      - series: up{job="apiserver", instance="a:6443"}
+        values: 1x60
+      - series: up{job="apiserver", instance="b:6443"}
+        values: 1x60
+      - series: up{job="apiserver-log-exporter", instance="a:10470", pod="sidecar"}
+        values: 1x60
+      - series: up{job="apiserver-log-exporter", instance="a:10470", pod="daemon"}
+        values: 1x60
+    alert_rule_test:
+      - alertname: APIServerLogExporterDuplicated
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "a:10470"}
+            exp_annotations:
+              summary: An apiserver has more than one exporter.
+              description: Prometheus scrapes 2 exporters as a:10470, so the dashboards count each event that many times.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterduplicated
+      - alertname: APIServerLogExporterMissing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: An apiserver has no exporter.
+              description: Prometheus has fewer instances in the job apiserver-log-exporter than the 2 it should have.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexportermissing
+
+  - name: the second exporter is removed, where the apiservers are not scraped
+    interval: 1m
+    input_series:
+      - series: up{job="apiserver-log-exporter", instance="a:10470", pod="sidecar"}
+        values: 1x90
+      - series: up{job="apiserver-log-exporter", instance="a:10470", pod="daemon"}
+        values: 1x64 stale
+    alert_rule_test:
+      - {alertname: APIServerLogExporterDuplicated, eval_time: 85m, exp_alerts: []}
+      - {alertname: APIServerLogExporterMissing, eval_time: 85m, exp_alerts: []}
+
+  - name: a pod of the DaemonSet is replaced, and another cluster uses the same address
+    interval: 1m
+    input_series:
+      - series: up{job="apiserver-log-exporter", instance="a:10470", cluster="east", pod="old"}
+        values: 1x10 stale
+      - series: up{job="apiserver-log-exporter", instance="a:10470", cluster="east", pod="new"}
+        values: _x9 1x50
+      - series: up{job="apiserver-log-exporter", instance="a:10470", cluster="west"}
+        values: 1x60
+    alert_rule_test:
+      - {alertname: APIServerLogExporterDuplicated, eval_time: 11m, exp_alerts: []}
+      - {alertname: APIServerLogExporterDuplicated, eval_time: 30m, exp_alerts: []}

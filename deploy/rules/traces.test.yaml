@@ -177,3 +177,103 @@ tests:
         values: 0x60
     alert_rule_test:
       - {alertname: APIServerLogTracesMissing, eval_time: 30m, exp_alerts: []}
+
+  - name: the slow apiserver at this address is in another cluster
+    interval: 1m
+    input_series:
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", instance="a:10470", cluster="east"}
+        values: 1x60
+      - series: apiserverlog_internal_trace_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="east"}
+        values: 0x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", cluster="east", component="apiserver", resource="pods", le="+Inf"}
+        values: 0+100x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", cluster="east", component="apiserver", resource="pods", le="1"}
+        values: 0+100x60
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", instance="a:10470", cluster="west"}
+        values: 1x60
+      - series: apiserverlog_internal_trace_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="west"}
+        values: 0+10x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", cluster="west", component="apiserver", resource="pods", le="+Inf"}
+        values: 0+100x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", cluster="west", component="apiserver", resource="pods", le="1"}
+        values: 0+90x60
+    alert_rule_test:
+      - {alertname: APIServerLogTracesMissing, eval_time: 30m, exp_alerts: []}
+
+  - name: this apiserver is not scraped, and the slow one is in another cluster
+    interval: 1m
+    input_series:
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", instance="a:10470", cluster="east"}
+        values: 1x60
+      - series: apiserverlog_internal_trace_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="east"}
+        values: 0x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="b:6443", cluster="west", component="apiserver", resource="pods", le="+Inf"}
+        values: 0+100x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="b:6443", cluster="west", component="apiserver", resource="pods", le="1"}
+        values: 0+90x60
+    alert_rule_test:
+      - {alertname: APIServerLogTracesMissing, eval_time: 30m, exp_alerts: []}
+
+  - name: the traces, and the apiserver with this address, are in another cluster
+    interval: 1m
+    input_series:
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", instance="a:10470", cluster="east"}
+        values: 1x60
+      - series: apiserverlog_internal_trace_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="east"}
+        values: 0x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="elsewhere:6443", cluster="east", component="apiserver", resource="pods", le="+Inf"}
+        values: 0+100x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="elsewhere:6443", cluster="east", component="apiserver", resource="pods", le="1"}
+        values: 0+90x60
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", instance="a:10470", cluster="west"}
+        values: 1x60
+      - series: apiserverlog_internal_trace_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="west"}
+        values: 0+10x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", cluster="west", component="apiserver", resource="pods", le="+Inf"}
+        values: 0+100x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", cluster="west", component="apiserver", resource="pods", le="1"}
+        values: 0+100x60
+    alert_rule_test:
+      - alertname: APIServerLogTracesMissing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: east, job: apiserver-log-exporter, instance: "a:10470", address: a}
+            exp_annotations:
+              summary: The apiserver is slow, but its log holds no traces.
+              description: The apiserver's own metrics show calls of over a second, yet a:10470 read no trace. Its latency alerts cannot fire.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogtracesmissing
+
+  - name: three slow requests, which two jobs scrape
+    interval: 1m
+    input_series:
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_internal_trace_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470"}
+        values: 0x60
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", component="apiserver", resource="pods", le="+Inf"}
+        values: 0x19 3x40
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", component="apiserver", resource="pods", le="1"}
+        values: 0x60
+      - series: apiserver_request_duration_seconds_bucket{job="kubernetes-apiservers", instance="a:6443", component="apiserver", resource="pods", le="+Inf"}
+        values: 0x19 3x40
+      - series: apiserver_request_duration_seconds_bucket{job="kubernetes-apiservers", instance="a:6443", component="apiserver", resource="pods", le="1"}
+        values: 0x60
+    alert_rule_test:
+      - {alertname: APIServerLogTracesMissing, eval_time: 30m, exp_alerts: []}
+
+  - name: a run of fast calls, long after a few slow ones
+    interval: 50s
+    input_series:
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", component="apiserver", resource="pods", le="+Inf"}
+        values: 9x20 109+100x30
+      - series: apiserver_request_duration_seconds_bucket{job="apiserver", instance="a:6443", component="apiserver", resource="pods", le="1"}
+        values: 0x20 100+100x30
+      - series: etcd_request_duration_seconds_bucket{job="apiserver", instance="a:6443", operation="update", le="+Inf"}
+        values: 9x20 109+100x30
+      - series: etcd_request_duration_seconds_bucket{job="apiserver", instance="a:6443", operation="update", le="1"}
+        values: 0x20 100+100x30
+    promql_expr_test:
+      - expr: max(max_over_time(address:apiserverlog_native_calls_over_1s:increase15m[1h]))
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{}', value: 0}

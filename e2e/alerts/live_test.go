@@ -206,7 +206,7 @@ func (l *lab) expectFiredOnly(t *testing.T, c *cluster, want ...string) {
 	}
 }
 
-var ruleDuration = regexp.MustCompile(`(\[|offset |for: )(\d+[smh])\b`)
+var ruleDuration = regexp.MustCompile(`(\[|:|offset |for: )(\d+[smh])\b`)
 
 // fastRules writes a copy of the rule file with every duration divided by speedUp.
 func fastRules(t *testing.T) string {
