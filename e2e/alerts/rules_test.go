@@ -2,6 +2,7 @@
 package alerts
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/harness"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/manual"
 )
 
 const alertPrefix = "APIServerLog"
@@ -95,7 +97,8 @@ func TestRulesHaveAFiringAndAQuietCase(t *testing.T) {
 
 func TestRulesHaveARunbookEntry(t *testing.T) {
 	runbook := harness.ReadFile(t, harness.RepoPath("docs", "alerts.md"))
-	firstStep := regexp.MustCompile("(?m)^1\\. `kubectl logs .* \\| apiserver-log-exporter report -`")
+	// An alert's link leads straight to its entry, so each must show the way for when kubectl fails.
+	firstStep := regexp.MustCompile(`(?m)^1\. .*\]\(#(getting-the-report|when-the-api-does-not-answer)\)`)
 	alerts := alertRules(t)
 	for _, r := range alerts {
 		anchor := "#" + strings.ToLower(r.Alert)
@@ -112,5 +115,31 @@ func TestRulesHaveARunbookEntry(t *testing.T) {
 	}
 	if entries := strings.Count(runbook, "\n### "+alertPrefix); entries != len(alerts) {
 		t.Errorf("the runbook has %d entries for %d alerts", entries, len(alerts))
+	}
+}
+
+// standIns play the cluster and the node, whose logs are under $node.
+const standIns = `
+node=$1 log=$2 exporter=$3
+apiserver-log-exporter() { "$exporter" "$@"; }
+kubectl() { sed 's|^|[pod/kube-apiserver-a/kube-apiserver] |' "$log"; }
+journalctl() { cat "$log"; }
+sudo() { "$@"; }
+ssh() { local command=${*:2}; eval "${command//\/var\/log/$node}"; }
+`
+
+func TestRunbookGetsAReport(t *testing.T) {
+	log, node := harness.RepoPath("testdata", "cluster", "v1.28-etcd-stalls.log"), t.TempDir()
+	container := filepath.Join(node, "pods", "kube-system_kube-apiserver-a_0123", "kube-apiserver")
+	if err := os.MkdirAll(container, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	harness.WriteFile(t, filepath.Join(container, "0.log"), harness.ReadFile(t, log))
+	for _, heading := range []string{"Through the API", "When the API does not answer", "On k3s and MicroK8s"} {
+		script := standIns + manual.Commands(t, "alerts.md", heading)
+		report := harness.Run(t, "env", "--chdir", t.TempDir(), "bash", "-euo", "pipefail", "-c", script, "bash", node, log, harness.ExporterBinary(t))
+		if !strings.Contains(report, "Storage stalled 8 times") {
+			t.Errorf("%s: the report lacks the log's stalls: %.300s", heading, report)
+		}
 	}
 }
