@@ -50,8 +50,9 @@ func (b board) build() (classic, error) {
 		Refresh("1m").
 		Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(labelVariable("job", "Job", `apiserverlog_messages_total`)).
-		WithVariable(labelVariable("instance", "Instance", `apiserverlog_messages_total{job=~"$job"}`)).
+		WithVariable(labelVariable("cluster", "Cluster", `apiserverlog_messages_total`)).
+		WithVariable(labelVariable("job", "Job", `apiserverlog_messages_total{cluster=~"$cluster"}`)).
+		WithVariable(labelVariable("instance", "Instance", `apiserverlog_messages_total{cluster=~"$cluster", job=~"$job"}`)).
 		Annotation(restartMarkers()).
 		Link(dashboard.NewDashboardLinkBuilder("API server log").
 			Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{tag}).IncludeVars(true).KeepTime(true))
@@ -114,8 +115,9 @@ func restartMarkers() *dashboard.AnnotationQueryBuilder {
 		Datasource(datasource).
 		Enable(true).
 		IconColor("purple").
-		Expr("max by (instance) (" + series("apiserver_start_time_seconds") + ") * 1000").
+		Expr(by("max", "instance", series("apiserver_start_time_seconds")) + " * 1000").
 		UseValueForTime(true).
 		TitleFormat("kube-apiserver started").
+		TagKeys("cluster").
 		TextFormat("{{instance}}")
 }

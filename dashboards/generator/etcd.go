@@ -14,10 +14,10 @@ var etcdAndLeases = board{
 	description: "How etcd looks from kube-apiserver, and which leader elections suffer.",
 	headline: [3]figure{
 		recentCount("Slow writes", "etcd transactions that took over 500 ms.",
-			over("0.5", lately, "", "etcd_txn_duration_seconds"), zeroOnlyIfTracing),
+			lately(over("0.5", "etcd_txn_duration_seconds")), zeroOnlyIfTracing),
 		storageStalled,
 		recentCount("etcd errors", "Timeouts, failed dials, leader changes and refused writes.",
-			lately("", series("errors_total", etcdKinds)), zeroOnlyIfReading),
+			lately(counter("errors_total", etcdKinds)), zeroOnlyIfReading),
 	},
 	lines: []line{
 		{panels: []panel{
@@ -48,7 +48,7 @@ var etcdAndLeases = board{
 					description: "An exemplar carries the request's audit ID. A faster transaction shows only when its request was slow." + slowTailOnly,
 					empty:       noneIfTracing,
 				},
-				buckets: series("etcd_txn_duration_seconds_bucket"),
+				buckets: counter("etcd_txn_duration_seconds_bucket"),
 			},
 			ranking{
 				about: about{
@@ -56,7 +56,7 @@ var etcdAndLeases = board{
 					description: "Leases lead in any stall, as they are written most. Before Kubernetes 1.26 the resource can be unknown." + estimated,
 					empty:       noneIfTracing,
 				},
-				expr:   counted(over("0.5", inRange, "group, resource, result", "etcd_txn_duration_seconds")),
+				expr:   counted(inRange("group, resource, result", over("0.5", "etcd_txn_duration_seconds"))),
 				column: "Transactions",
 				unit:   units.Short,
 			},
@@ -67,7 +67,7 @@ var etcdAndLeases = board{
 						"etcd_timeout includes requests whose own short deadline ran out. These need no traces.",
 					empty: noneIfReading,
 				},
-				queries: []query{{busiestPerMinute("kind", series("errors_total", etcdKinds)), "{{kind}}"}},
+				queries: []query{{busiestPerMinute("kind", counter("errors_total", etcdKinds)), "{{kind}}"}},
 				unit:    units.CountsPerMinute,
 			},
 		}},
@@ -78,7 +78,7 @@ var etcdAndLeases = board{
 					description: "The ten leases with most requests of 500 ms or more. All nodes' leases count as one, as do the apiservers' own.",
 					empty:       noneIfTracing,
 				},
-				queries: []query{{busiestPerMinute("lease", series("lease_request_duration_seconds_count")), "{{lease}}"}},
+				queries: []query{{busiestPerMinute("lease", counter("lease_request_duration_seconds_count")), "{{lease}}"}},
 				unit:    units.CountsPerMinute,
 				stacked: true,
 			},
@@ -88,7 +88,7 @@ var etcdAndLeases = board{
 					description: "Requests of over 3 seconds on a lease. A leader that cannot renew in time, by default 10 seconds, steps down." + estimated,
 					empty:       noneIfTracing,
 				},
-				expr:   counted(over("3", inRange, "lease", "lease_request_duration_seconds", elections)),
+				expr:   counted(inRange("lease", over("3", "lease_request_duration_seconds", elections))),
 				column: "Requests over 3 s",
 				unit:   units.Short,
 			},
@@ -97,6 +97,6 @@ var etcdAndLeases = board{
 }
 
 var (
-	stallShare     = "max by (instance) (rate(" + series("storage_stall_seconds_total") + "[$__rate_interval]))"
-	stalledInRange = "max by (instance) (increase(" + series("storage_stall_seconds_total") + "[$__range] @ end())) > 0"
+	stallShare     = by("max", "instance", "rate("+series("storage_stall_seconds_total")+"[$__rate_interval])")
+	stalledInRange = by("max", "instance", "increase("+series("storage_stall_seconds_total")+"[$__range] @ end())") + " > 0"
 )

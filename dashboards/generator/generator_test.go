@@ -11,6 +11,7 @@ import (
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog/plugins"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/heatmap"
 )
 
 func TestMain(m *testing.M) {
@@ -84,12 +85,29 @@ func TestPanelsExplainThemselves(t *testing.T) {
 	blank := func(text *string) bool { return text == nil || *text == "" }
 	for _, b := range boards {
 		for _, p := range panelsOf(t, b) {
-			defaults := p.FieldConfig.Defaults
-			if blank(p.Title) || blank(p.Description) || blank(defaults.Unit) || blank(defaults.NoValue) {
+			unit, empty := keptByGrafana(t, p)
+			if blank(p.Title) || blank(p.Description) || blank(unit) || blank(empty) {
 				t.Errorf("%s: panel %d lacks a title, a description, a unit or a text for when it is empty", b.name, *p.Id)
 			}
 		}
 	}
+}
+
+// keptByGrafana returns a panel's unit and its text for when it is empty, from where its kind shows them.
+func keptByGrafana(t *testing.T, p dashboard.Panel) (unit, empty *string) {
+	t.Helper()
+	if p.Type != "heatmap" {
+		return p.FieldConfig.Defaults.Unit, p.FieldConfig.Defaults.NoValue
+	}
+	options, ok := p.Options.(*heatmap.Options)
+	if !ok {
+		t.Fatalf("panel %d has options of type %T", *p.Id, p.Options)
+	}
+	if options.CellValues == nil || p.Description == nil {
+		return nil, nil
+	}
+	_, meaning, _ := strings.Cut(*p.Description, `"No data" means: `)
+	return options.CellValues.Unit, new(strings.TrimSuffix(meaning, "."))
 }
 
 func TestPanelsDoNotOverlap(t *testing.T) {

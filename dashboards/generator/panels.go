@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
@@ -20,6 +22,9 @@ const neutral = "text"
 
 // minStep makes $__rate_interval two minutes or more, whatever the data source's settings say.
 const minStep = "30s"
+
+// clusterLegend starts each legend. Grafana leaves it blank where there is no such label.
+const clusterLegend = "{{cluster}} "
 
 // about is what every panel tells its reader.
 type about struct {
@@ -64,29 +69,37 @@ func (f figure) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Pan
 		WithTarget(target(0, f.expr).Instant())
 }
 
-// status is a word for each instance, chosen by the value of expr.
+// status is a word for each instance: that of the first state that holds. Only the last state is good.
 type status struct {
 	about
-	expr   string
 	states []state
 }
 
 type state struct {
-	value       int
 	text, color string
+	when        string // Has a series for each instance in this state.
+}
+
+// expr gives each instance the number of its state, counted from 1.
+func (s status) expr() string {
+	var terms []string
+	for i, st := range s.states {
+		terms = append(terms, fmt.Sprintf("%s * %d", by("group", "instance", st.when), i+1))
+	}
+	return strings.Join(terms, " or ")
 }
 
 func (s status) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
 	words := dashboard.ValueMap{Type: dashboard.MappingTypeValueToText, Options: map[string]dashboard.ValueMappingResult{}}
-	for _, st := range s.states {
-		words.Options[strconv.Itoa(st.value)] = dashboard.ValueMappingResult{Text: &st.text, Color: &st.color}
+	for i, st := range s.states {
+		words.Options[strconv.Itoa(i+1)] = dashboard.ValueMappingResult{Text: &st.text, Color: &st.color}
 	}
 	return newStat(s.about, id, at).
 		Unit(units.NoUnit).
 		TextMode(common.BigValueTextModeValueAndName).
 		Thresholds(thresholds()).
 		Mappings([]dashboard.ValueMapping{{ValueMap: &words}}).
-		WithTarget(target(0, s.expr).LegendFormat("{{instance}}").Instant())
+		WithTarget(target(0, s.expr()).LegendFormat(clusterLegend + "{{instance}}").Instant())
 }
 
 // chart draws series over time.
@@ -100,7 +113,7 @@ type chart struct {
 func (c chart) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
 	var targets []cog.Builder[variants.Dataquery]
 	for i, q := range c.queries {
-		targets = append(targets, target(i, q.expr).LegendFormat(q.legend).Interval(minStep).Range())
+		targets = append(targets, target(i, q.expr).LegendFormat(clusterLegend+q.legend).Interval(minStep).Range())
 	}
 	builder := timeseries.NewPanelBuilder().
 		Id(id).GridPos(at).Title(c.title).Description(c.description).NoValue(c.empty).Datasource(datasource).
@@ -121,17 +134,20 @@ func (c chart) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Pane
 // durations draws a histogram's buckets over time, with its exemplars.
 type durations struct {
 	about
-	buckets string
+	buckets growth
 }
 
 func (d durations) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
+	// A heatmap has one series for each bucket, so the chosen clusters are added up.
+	expr := "sum by (le) (" + perMinute("le", d.buckets) + ")"
+	// Grafana's heatmap discards the standard options, the unit and the text for no value among them.
 	return heatmap.NewPanelBuilder().
-		Id(id).GridPos(at).Title(d.title).Description(d.description).NoValue(d.empty).Datasource(datasource).
-		Unit(units.CountsPerMinute).
+		Id(id).GridPos(at).Title(d.title).Description(d.description + ` "No data" means: ` + d.empty + ".").Datasource(datasource).
+		CellValues(heatmap.NewCellValuesBuilder().Unit(units.CountsPerMinute)).
 		Calculate(false).
 		Tooltip(heatmap.NewHeatmapTooltipBuilder().Mode(common.TooltipDisplayModeSingle)).
 		YAxis(heatmap.NewYAxisConfigBuilder().Unit(units.Seconds)).
-		WithTarget(target(0, perMinute("le", d.buckets)).
+		WithTarget(target(0, expr).
 			Format(prometheus.PromQueryFormatHeatmap).LegendFormat("{{le}}").Interval(minStep).Exemplar(true).Range())
 }
 

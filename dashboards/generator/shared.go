@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/grafana/grafana-foundation-sdk/go/units"
 )
 
@@ -24,19 +22,23 @@ const (
 var logSource = status{
 	about: about{
 		title: "Log source",
-		description: "Whether each exporter can be scraped and finds records in the apiserver's log. " +
-			"Unless it reads Reading, empty panels prove nothing.",
+		description: "Whether each exporter can be scraped, finds records in the apiserver's log, and keeps up with it. " +
+			"Unless it reads Reading, empty panels prove nothing. Counted twice means that two exporters read one log.",
 		empty: "No running exporter",
 	},
-	expr: fmt.Sprintf("(%[1]s == 1 unless on (instance) %[2]s) * 2 or %[1]s or min by (instance) (%[3]s) - 1",
-		"min by (instance) ("+series("source_up")+")", series("last_message_timestamp_seconds"), exportersDown),
+	// The limits are those of the alerts ExporterReadsNoRecords and ExporterLagging.
 	states: []state{
-		{value: -1, text: "Exporter down", color: "red"},
-		{value: 0, text: "Blind", color: "red"},
-		{value: 1, text: "Reading", color: "green"},
-		{value: 2, text: "No record yet", color: "orange"},
+		{text: "Exporter down", color: "red", when: by("max", "instance", exportersUp) + " == 0"},
+		{text: "Blind", color: "red", when: series("source_up") + " == 0"},
+		{text: "No record yet", color: "orange", when: series("source_up") + " unless " + series("last_message_timestamp_seconds")},
+		{text: "Records stopped", color: "red", when: inHalfHour("unparsed_lines_total") + " >= 100 unless " + inHalfHour("messages_total") + " > 0"},
+		{text: "Behind", color: "orange", when: series("source_lag_bytes") + " > 1024 * 1024"},
+		{text: "Counted twice", color: "orange", when: by("sum", "instance", exportersUp) + " > 1"},
+		{text: "Reading", color: "green", when: series("source_up") + " == 1"},
 	},
 }
+
+func inHalfHour(name string) string { return by("sum", "instance", counter(name)("increase", "30m")) }
 
 var tracesConfirmed = status{
 	about: about{
@@ -45,10 +47,9 @@ var tracesConfirmed = status{
 			"or --vmodule=trace=2. The latter leaves no mark, so it reads Not confirmed until the first slow request.",
 		empty: unknown,
 	},
-	expr: "min by (instance) (" + series("traces_confirmed") + ")",
 	states: []state{
-		{value: 0, text: "Not confirmed", color: neutral},
-		{value: 1, text: "Confirmed", color: "green"},
+		{text: "Not confirmed", color: neutral, when: series("traces_confirmed") + " == 0"},
+		{text: "Confirmed", color: "green", when: series("traces_confirmed") + " == 1"},
 	},
 }
 
@@ -80,7 +81,7 @@ func counted(count string) string { return "round(" + count + ") > 0" }
 func overBounds(bounds []string, histogram string, matchers ...string) []query {
 	var queries []query
 	for _, bound := range bounds {
-		queries = append(queries, query{over(bound, perMinute, "", histogram, matchers...), "over " + bound + " s"})
+		queries = append(queries, query{perMinute("", over(bound, histogram, matchers...)), "over " + bound + " s"})
 	}
 	return queries
 }

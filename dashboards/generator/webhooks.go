@@ -3,8 +3,8 @@ package main
 import "github.com/grafana/grafana-foundation-sdk/go/units"
 
 var (
-	failedClosed = series("webhook_failures_total", `policy="closed"`, notCancelled)
-	failedOpen   = series("webhook_failures_total", `policy="open"`, notCancelled)
+	failedClosed = counter("webhook_failures_total", `policy="closed"`, notCancelled)
+	failedOpen   = counter("webhook_failures_total", `policy="open"`, notCancelled)
 )
 
 var webhooksAndErrors = board{
@@ -12,9 +12,9 @@ var webhooksAndErrors = board{
 	title:       "Webhooks and errors",
 	description: "Admission webhooks that fail, deny or are slow, and the errors in kube-apiserver's log.",
 	headline: [3]figure{
-		recentCount("Failed closed", "Webhook calls that failed and so rejected their request.", lately("", failedClosed), zeroOnlyIfReading),
-		recentCount("Failed open", "Webhook calls that failed, after which the request went ahead.", lately("", failedOpen), zeroOnlyIfReading),
-		recentCount("Errors", "Failures of a known kind, each counted at one chosen line.", lately("", series("errors_total")), zeroOnlyIfReading),
+		recentCount("Failed closed", "Webhook calls that failed and so rejected their request.", lately(failedClosed), zeroOnlyIfReading),
+		recentCount("Failed open", "Webhook calls that failed, after which the request went ahead.", lately(failedOpen), zeroOnlyIfReading),
+		recentCount("Errors", "Failures of a known kind, each counted at one chosen line.", lately(counter("errors_total")), zeroOnlyIfReading),
 	},
 	lines: []line{
 		{panels: []panel{
@@ -46,7 +46,7 @@ var webhooksAndErrors = board{
 					description: "\"canceled\" means that the client left first, which no alert counts." + estimated,
 					empty:       noneIfReading,
 				},
-				expr:   counted(inRange("webhook, policy, reason", series("webhook_failures_total"))),
+				expr:   counted(inRange("webhook, policy, reason", counter("webhook_failures_total"))),
 				column: "Calls",
 				unit:   units.Short,
 			},
@@ -56,7 +56,7 @@ var webhooksAndErrors = board{
 					description: "The ten webhooks that took most. Where a call failed, its time is an upper bound." + slowTailOnly,
 					empty:       noneIfTracing,
 				},
-				queries: []query{{busiestPerMinute("webhook", series("webhook_call_duration_seconds_sum")), "{{webhook}}"}},
+				queries: []query{{busiestPerMinute("webhook", counter("webhook_call_duration_seconds_sum")), "{{webhook}}"}},
 				unit:    units.Seconds,
 			},
 			ranking{
@@ -65,7 +65,7 @@ var webhooksAndErrors = board{
 					description: "A validating webhook worked and said no. Mutating webhooks' denials are not logged." + estimated,
 					empty:       noneIfReading,
 				},
-				expr:   counted(inRange("webhook", series("webhook_denials_total"))),
+				expr:   counted(inRange("webhook", counter("webhook_denials_total"))),
 				column: "Denials",
 				unit:   units.Short,
 			},
@@ -77,7 +77,7 @@ var webhooksAndErrors = board{
 					description: "The ten commonest kinds. One failure can write six lines, and counts once. Cancellations are not errors.",
 					empty:       noneIfReading,
 				},
-				queries: []query{{busiestPerMinute("kind", series("errors_total")), "{{kind}}"}},
+				queries: []query{{busiestPerMinute("kind", counter("errors_total")), "{{kind}}"}},
 				unit:    units.CountsPerMinute,
 			},
 			ranking{
@@ -87,7 +87,7 @@ var webhooksAndErrors = board{
 						"kube-system and default are normal in a new cluster's first seconds." + estimated,
 					empty: "None logged in this range. Fast failures never are",
 				},
-				expr:   counted(inRange("object_namespace, source", series("missing_namespace_errors_total"))),
+				expr:   counted(inRange("object_namespace, source", counter("missing_namespace_errors_total"))),
 				column: "Records",
 				unit:   units.Short,
 			},
@@ -97,7 +97,7 @@ var webhooksAndErrors = board{
 					description: "Records, not lines. A JSON log cannot tell a warning from info.",
 					empty:       nothingScraped,
 				},
-				queries: []query{{perMinute("level", series("messages_total")), "{{level}}"}},
+				queries: []query{{perMinute("level", counter("messages_total")), "{{level}}"}},
 				unit:    units.CountsPerMinute,
 				stacked: true,
 			},

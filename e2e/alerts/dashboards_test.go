@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -26,6 +27,7 @@ var expectedEmpty = map[string]string{
 // dashboardQuery is a query of a panel or of an annotation.
 type dashboardQuery struct {
 	name         string
+	isStat       bool
 	RefID        string
 	Expr         string
 	LegendFormat string
@@ -42,8 +44,8 @@ func readDashboard(t *testing.T, path string) ([]dashboardVariable, []dashboardQ
 		Templating  struct{ List []dashboardVariable }
 		Annotations struct{ List []dashboardQuery }
 		Panels      []struct {
-			Title   string
-			Targets []dashboardQuery
+			Title, Type string
+			Targets     []dashboardQuery
 		}
 	}
 	if err := json.Unmarshal([]byte(harness.ReadFile(t, path)), &dashboard); err != nil {
@@ -57,6 +59,7 @@ func readDashboard(t *testing.T, path string) ([]dashboardVariable, []dashboardQ
 	for _, panel := range dashboard.Panels {
 		for _, q := range panel.Targets {
 			q.name = filepath.Base(path) + ": " + panel.Title + ": " + q.RefID
+			q.isStat = panel.Type == "stat"
 			queries = append(queries, q)
 		}
 	}
@@ -68,6 +71,7 @@ type viewer struct {
 	prometheus *harness.Prometheus
 	from, to   time.Time
 	variables  []string // Pairs of $name and value.
+	noClusters bool     // The data has no cluster label.
 }
 
 func newViewer(p *harness.Prometheus, from, to time.Time) *viewer {
@@ -140,7 +144,31 @@ func TestDashboardsShowABackfilledLog(t *testing.T) {
 		harness.WriteFile(t, filepath.Join(t.TempDir(), "samples"), samples), data)
 	// The minutes around that log.
 	from := time.Date(2026, time.December, 25, 8, 45, 0, 0, time.UTC)
-	newViewer(harness.StartPrometheusOn(t, data, "{}"), from, from.Add(6*time.Minute)).viewAll(t)
+	v := newViewer(harness.StartPrometheusOn(t, data, "{}"), from, from.Add(6*time.Minute))
+	v.noClusters = true
+	v.viewAll(t)
+}
+
+var panelCall = regexp.MustCompile(`(?m)expr: panel\((.+)\)(?: in (\w+))?$`)
+
+func TestDashboardsPassTheirCases(t *testing.T) {
+	exprs := map[string]string{}
+	for _, path := range glob(t, "dashboards/*.json") {
+		_, queries := readDashboard(t, path)
+		for _, q := range queries {
+			exprs[q.name] = q.Expr
+		}
+	}
+	cases := panelCall.ReplaceAllStringFunc(harness.ReadFile(t, "testdata/dashboards.test.yaml"), func(text string) string {
+		call := panelCall.FindStringSubmatch(text)
+		expr, found := exprs[strings.ReplaceAll(call[1], "/", ": ")]
+		if !found {
+			t.Fatalf("there is no query %s", call[1])
+		}
+		variables := strings.NewReplacer("$cluster", cmp.Or(call[2], ".*"), "$job", ".*", "$instance", ".*", "$__range", "20m")
+		return "expr: " + strconv.Quote(variables.Replace(expr))
+	})
+	harness.Run(t, "promtool", "test", "rules", harness.WriteFile(t, filepath.Join(t.TempDir(), "test.yaml"), cases))
 }
 
 // viewAll opens each dashboard with its variables at "All", expects data, and returns the queries.
@@ -153,19 +181,24 @@ func (v *viewer) viewAll(t *testing.T) []dashboardQuery {
 			if variable.Type != "query" {
 				continue
 			}
-			if len(v.options(t, variable)) == 0 {
-				t.Errorf("%s: the variable %s offers nothing", path, variable.Name)
+			if options := v.options(t, variable); (len(options) > 0) != v.hasLabel(variable.Name) {
+				t.Errorf("%s: the variable %s offers %q", path, variable.Name, options)
 			}
 			v.choose(variable.Name, variable.AllValue)
 		}
 		for _, q := range queries {
 			v.expectData(t, q)
+			if q.isStat {
+				v.expectPositive(t, q)
+			}
 		}
 		all = append(all, queries...)
 	}
 	t.Logf("ran %d queries", len(all))
 	return all
 }
+
+func (v *viewer) hasLabel(name string) bool { return name != "cluster" || !v.noClusters }
 
 func (v *viewer) expectData(t *testing.T, q dashboardQuery) {
 	t.Helper()
@@ -182,9 +215,19 @@ func (v *viewer) expectData(t *testing.T, q dashboardQuery) {
 		t.Errorf("%s returns nothing: %s", q.name, q.Expr)
 	}
 	for _, label := range legendLabel.FindAllStringSubmatch(q.LegendFormat+q.TextFormat, -1) {
-		if slices.ContainsFunc(result, func(s resultSeries) bool { return s.Metric[label[1]] == "" }) {
+		if v.hasLabel(label[1]) && slices.ContainsFunc(result, func(s resultSeries) bool { return s.Metric[label[1]] == "" }) {
 			t.Errorf("%s: a series lacks the label %s, which its legend shows", q.name, label[1])
 		}
+	}
+}
+
+// expectPositive wants a figure to have seen the faults. It falls back to 0, also where a name is misspelt.
+func (v *viewer) expectPositive(t *testing.T, q dashboardQuery) {
+	t.Helper()
+	// The first fault may be over five minutes old, and the last only seconds.
+	q.Expr = "max_over_time((" + q.Expr + ")[$__range:5s]) > 0"
+	if len(v.run(t, q)) == 0 {
+		t.Errorf("%s is never above 0: %s", q.name, q.Expr)
 	}
 }
 
@@ -193,6 +236,7 @@ func (l *lab) expectNoFalseZero(t *testing.T) {
 	t.Helper()
 	_, queries := readDashboard(t, harness.RepoPath("dashboards", "overview.json"))
 	v := newViewer(l.Prometheus, l.started, time.Now())
+	v.choose("cluster", l.untraced.name)
 	v.choose("job", "apiserver-log-exporter")
 	v.choose("instance", l.untraced.exporter)
 	for figure, wantValue := range map[string]bool{"Slow requests": false, "Storage stalled": false, "Webhook failures": true} {

@@ -142,7 +142,7 @@ type panel struct {
 
 // checkDashboards wants a value in every stat panel: they read Unknown unless the source is up and traces are confirmed.
 func checkDashboards(t *testing.T, prometheus *harness.Prometheus, at time.Time) {
-	variables := strings.NewReplacer("$job", ".*", "$instance", ".*", "$__rate_interval", "1m", "$__interval", "1m", "$__range", "5m")
+	variables := strings.NewReplacer("$cluster", "ci", "$job", ".*", "$instance", ".*", "$__rate_interval", "1m", "$__interval", "1m", "$__range", "5m")
 	paths, _ := filepath.Glob(harness.RepoPath("dashboards", "*.json"))
 	stats := 0
 	var walk func(panel)
