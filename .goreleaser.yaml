@@ -20,7 +20,9 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CONTRIBUTING.md
       - docs/*.md
+      - docs/images/*
       - dashboards/*.json
       # The chart is left out: it is built on symbolic links into a checkout.
       - deploy/kubeadm
