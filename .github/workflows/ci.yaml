@@ -37,4 +37,10 @@ jobs:
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
-      - run: make ${{ matrix.targets }}
+      - run: make ${{ matrix.targets }} 2>&1 | tee "$RUNNER_TEMP/make.log"
+        shell: bash # Naming it turns on pipefail.
+      # e2e/node needs root and cgroup v1. These runners have cgroup v2, so sudo would not help.
+      - name: Name the tests that did not run
+        if: matrix.targets == 'e2e'
+        run: |
+          sed -n 's/^ *!!! /::warning title=Not tested on a node::/p' "$RUNNER_TEMP/make.log"

@@ -43,7 +43,7 @@ type Sandbox struct {
 }
 
 // Start isolates a new bash and has it run boot, which must not return. Where the machine refuses
-// namespaces or cgroups, it skips the test.
+// namespaces or cgroups, it skips the test, or fails it if E2E_NO_SKIP is set.
 func Start(t testing.TB, boot string) *Sandbox {
 	t.Helper()
 	namespaces := []string{"--mount", "--net", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"}
@@ -93,6 +93,9 @@ func waitIsolated(t testing.TB, process *harness.Process, marker string) {
 
 func skip(t testing.TB, reason string) {
 	t.Helper()
+	if os.Getenv("E2E_NO_SKIP") != "" {
+		t.Fatalf("E2E_NO_SKIP is set, and %s", reason)
+	}
 	t.Skipf("\n\n!!! %s DID NOT RUN: %s\n", t.Name(), reason)
 }
 
