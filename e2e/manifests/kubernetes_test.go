@@ -24,7 +24,9 @@ func TestOnAPIServer(t *testing.T) {
 	t.Run("the sidecar cannot hold the apiserver up", c.testSidecarIsHarmless)
 	t.Run("all three pods are confined alike", c.testPodsAgree)
 	t.Run("the PodMonitor finds all three pods", c.testPodMonitor)
+	t.Run("the PodMonitor takes the user's settings", c.testEndpointSettings)
 	t.Run("helm installs and removes the chart", c.testHelmInstall)
+	t.Run("the operator is told of a systemd unit", c.testScrapeConfigForUnit)
 }
 
 func (c cluster) testChartAccepted(t *testing.T) {
@@ -176,7 +178,10 @@ func (c cluster) testHelmInstall(t *testing.T) {
 			"--namespace=kube-system", "--selector=app.kubernetes.io/name=apiserver-log-exporter"))
 	}
 	for range 2 { // The second time is an upgrade.
-		harness.Run(t, "bash", "-euc", manual.Commands(t, "deploying.md", "Install the chart"))
+		notes := harness.Run(t, "bash", "-euc", manual.Commands(t, "deploying.md", "Install the chart"))
+		if !strings.Contains(notes, "daemonSet.enabled=false") {
+			t.Errorf("the notes do not warn of a DaemonSet beside a sidecar: %s", notes)
+		}
 	}
 	if got, want := installed(), c.dryRun(t, renderChart(t)); len(got) != len(want) {
 		t.Errorf("installed %v, want %d objects", got, len(want))
@@ -184,5 +189,19 @@ func (c cluster) testHelmInstall(t *testing.T) {
 	harness.Run(t, "bash", "-euc", manual.Commands(t, "deploying.md", "Remove the chart"))
 	if left := installed(); len(left) > 0 {
 		t.Errorf("removal left %v", left)
+	}
+}
+
+func (cluster) testScrapeConfigForUnit(t *testing.T) {
+	t.Chdir(harness.RepoPath())
+	harness.Run(t, "bash", "-euc", manual.Commands(t, "deploying.md", "Scrape the unit with the operator"))
+	get := func(kinds, template string) string {
+		return harness.Run(t, "kubectl", "get", kinds, "--namespace=kube-system", "--output=jsonpath="+template)
+	}
+	if got := get("daemonsets,podmonitors,prometheusrules,scrapeconfigs", "{.items[*].kind}"); got != "PrometheusRule ScrapeConfig" {
+		t.Errorf("installed %q, want the rules and the ScrapeConfig", got)
+	}
+	if job := get("scrapeconfigs", "{.items[*].spec.staticConfigs[*].labels.job}"); job != "apiserver-log-exporter" {
+		t.Errorf("the job is %q, which the rules do not select", job)
 	}
 }

@@ -36,12 +36,11 @@ func startCluster(t *testing.T) cluster {
 	c := cluster{harness.StartAPIServer(t, harness.CurrentAPIServer)}
 	t.Setenv("KUBECONFIG", c.Kubeconfig)
 	t.Setenv("KUBECACHEDIR", t.TempDir())
-	for _, kind := range []string{"podmonitors", "prometheusrules"} {
+	for _, kind := range []string{"podmonitors", "prometheusrules", "scrapeconfigs"} {
 		crd := filepath.Join(module.Dir, "example", "prometheus-operator-crd", "monitoring.coreos.com_"+kind+".yaml")
 		harness.Run(t, "kubectl", "create", "--filename", crd)
 		harness.Eventually(t, patience, kind+" are served", func() error {
-			_, err := c.Do(t.Context(), "GET", "/apis/monitoring.coreos.com/v1/"+kind, "")
-			return err
+			return exec.Command("kubectl", "get", kind).Run()
 		})
 	}
 	harness.Run(t, "kubectl", "create", "namespace", "monitoring")

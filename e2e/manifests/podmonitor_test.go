@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/harness"
@@ -13,7 +14,10 @@ import (
 type podMonitorSpec struct {
 	NamespaceSelector   struct{ MatchNames []string }
 	Selector            struct{ MatchLabels harness.Labels }
-	PodMetricsEndpoints []struct{ Relabelings []operatorRelabeling }
+	PodMetricsEndpoints []struct {
+		Interval    string
+		Relabelings []operatorRelabeling
+	}
 }
 
 type operatorRelabeling struct {
@@ -84,6 +88,25 @@ func (c cluster) testPodMonitor(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func (c cluster) testEndpointSettings(t *testing.T) {
+	render := func(flags ...string) podMonitorSpec {
+		manifest := renderChart(t, append(flags, "--show-only=templates/podmonitor.yaml")...)
+		for _, key := range []string{" interval:", " relabelings:"} {
+			if n := strings.Count(manifest, key); n != 1 {
+				t.Errorf("the endpoint has%s %d times", key, n)
+			}
+		}
+		return decode[podMonitorSpec](t, c.dryRun(t, manifest)[0].Spec)
+	}
+	want := render()
+	endpoint := &want.PodMetricsEndpoints[0]
+	endpoint.Interval = "20s"
+	endpoint.Relabelings = append(endpoint.Relabelings, operatorRelabeling{Action: "replace", TargetLabel: "cluster", Replacement: "east"})
+	if got := render("--values=testdata/every-option.yaml"); encode(t, got) != encode(t, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
 }
 
 type targets struct {

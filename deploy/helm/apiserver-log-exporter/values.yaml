@@ -1,5 +1,5 @@
 daemonSet:
-  # Switch it off where the exporter runs as a sidecar or as a static pod.
+  # Switch it off where the exporter runs as a sidecar or as a static pod, or each event counts twice.
   enabled: true
   # Built by `make image`.
   image: localhost/apiserver-log-exporter:dev
@@ -47,6 +47,7 @@ podMonitor:
   labels: {}
   interval: 15s
   # More fields for the endpoint, such as scheme, tlsConfig and basicAuth.
+  # Its relabelings run after the chart's own.
   endpoint: {}
 
 prometheusRule:

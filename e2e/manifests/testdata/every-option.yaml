@@ -8,6 +8,9 @@ daemonSet:
 podMonitor:
   labels: {release: monitoring}
   endpoint:
+    interval: 20s
+    relabelings:
+      - {action: replace, targetLabel: cluster, replacement: east}
     scheme: https
     tlsConfig:
       ca: {secret: {name: web-config, key: ca.crt}}

@@ -16,8 +16,9 @@ spec:
     matchLabels:
       apiserver-log-exporter/scrape: "true"
   podMetricsEndpoints:
-    - interval: {{ .Values.podMonitor.interval }}
-      {{- with .Values.podMonitor.endpoint }}
+    {{- $endpoint := .Values.podMonitor.endpoint | default dict }}
+    - interval: {{ $endpoint.interval | default .Values.podMonitor.interval }}
+      {{- with omit $endpoint "interval" "relabelings" }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
       relabelings:
@@ -43,4 +44,7 @@ spec:
         - action: replace
           targetLabel: job
           replacement: apiserver-log-exporter
+        {{- with $endpoint.relabelings }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
 {{- end }}
