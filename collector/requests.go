@@ -86,8 +86,8 @@ func (m *requests) declare(t *series.Table) {
 			"apiservers `kube-system/apiserver-*`."}},
 		Notes:   "By default a leader gives up after 10 s without a renewal. A create counts only if its trace names the lease.",
 		Answers: "Lease requests that took over 3 s",
-		Query: `sum by (lease) (increase(apiserverlog_lease_request_duration_seconds_count[5m])) - ` +
-			`sum by (lease) (increase(apiserverlog_lease_request_duration_seconds_bucket{le=~"3(\\.0)?"}[5m]))`,
+		Query: `sum by (lease) (increase((apiserverlog_lease_request_duration_seconds_count - ` +
+			`max without (le) (apiserverlog_lease_request_duration_seconds_bucket{le=~"3(\\.0)?"}))[5m:15s]))`,
 	})
 }
 

@@ -24,8 +24,8 @@ func (m *storage) declare(t *series.Table) {
 		Notes: "A lost compare is `ok`, and its retry is another transaction. Reads and deletes are not here, nor creates " +
 			"before 1.25. On k3s and MicroK8s \"etcd\" may be SQL. Exemplars carry the `audit_id`.",
 		Answers: "Transactions that took over a second",
-		Query: `sum(increase(apiserverlog_etcd_txn_duration_seconds_count[5m])) - ` +
-			`sum(increase(apiserverlog_etcd_txn_duration_seconds_bucket{le=~"1(\\.0)?"}[5m]))`,
+		Query: `sum(increase((apiserverlog_etcd_txn_duration_seconds_count - ` +
+			`max without (le) (apiserverlog_etcd_txn_duration_seconds_bucket{le=~"1(\\.0)?"}))[5m:15s]))`,
 	})
 	m.stalled = t.Declare(&series.Family{
 		Name: "storage_stall_seconds_total", Type: series.Counter,
