@@ -4,22 +4,21 @@ import "bytes"
 
 // lastWords reports whether a line without a header ends the process, and if so reports it as a record.
 func (p *Parser) lastWords(line []byte, env *envelope) bool {
-	stamp := env.stamp
-	if n := len(p.s.Prefix); n > 0 && len(line) > n && equalButForDigits(line[:n], p.s.Prefix) {
-		// With no header to find, only the record before can tell where the prefix ends.
-		if stamp == nil {
-			stamp = findRFC3339(line[:n])
-		}
-		p.notePod(line[:n])
-		line = line[n:]
+	stamp, prefix := env.stamp, p.usualPrefix(line)
+	if stamp == nil {
+		stamp = findRFC3339(line[:prefix])
 	}
+	line = line[prefix:]
 	r := Record{Level: Fatal, Position: env.position, Pod: p.s.Pod, Text: line}
 	switch {
 	case hasPrefix(line, "panic: "), hasPrefix(line, "fatal error: "), isFatalSignal(line):
 		// The apiserver often logs a panic before it lets it end the process.
 		r.Kind, r.Error = KindErrorEcho, ErrorPanic
-	case hasPrefix(line, "Error: ") && env.wrapped && p.s.Owner != ownerDone:
-		// Outside its container's envelope, any program or a webhook's message may have said this.
+	case hasPrefix(line, "Error: ") && env.wrapped && !p.s.Spoken:
+		// A wrong flag. Anywhere else, any program or a webhook's message may have said this.
+		r.Kind = KindExit
+	case hasPrefix(line, `time="`) && hasPrefix(after(line, `" `), "level=fatal "):
+		// k3s gives up.
 		r.Kind = KindExit
 	default:
 		return false
@@ -46,14 +45,4 @@ func isFatalSignal(line []byte) bool {
 		return found
 	}
 	return false
-}
-
-// equalButForDigits compares two prefixes of one length, whatever their times.
-func equalButForDigits(a, b []byte) bool {
-	for i := range a {
-		if a[i] != b[i] && (!isDigit(a[i]) || !isDigit(b[i])) {
-			return false
-		}
-	}
-	return true
 }

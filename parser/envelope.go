@@ -84,6 +84,10 @@ func (p *Parser) content(text []byte, env *envelope) {
 
 func (p *Parser) anyContent(text []byte, env *envelope) {
 	at, form := findStart(text)
+	if p.s.Pod != "" && !p.s.Foreign {
+		// Whether the line goes on with a record depends on whose it is.
+		p.notePod(text[:p.usualPrefix(text)])
+	}
 	if at > 0 && p.insideBareRecord(text[:at], text[at:], env) {
 		form = formNone
 	}
@@ -122,4 +126,33 @@ func (p *Parser) notePrefix(prefix []byte) {
 		p.s.Prefix = append(p.s.Prefix[:0], prefix...)
 		p.notePod(prefix)
 	}
+}
+
+// usualPrefix returns the length of a line's prefix, or 0, without a header to
+// end it: it is like the latest record's, but for its time or its pod.
+func (p *Parser) usualPrefix(line []byte) int {
+	usual := p.s.Prefix
+	if len(line) >= len(usual) && equalButForDigits(line[:len(usual)], usual) {
+		return len(usual)
+	}
+	if !contains(usual, podPrefix) {
+		return 0
+	}
+	end := 0
+	for range bytes.Count(usual, []byte{' '}) {
+		end = min(next(line, end, ' ')+1, len(line))
+	}
+	if end > maxPrefixBytes || !contains(line[:end], podPrefix) || namesOtherProgram(line[:end]) {
+		return 0
+	}
+	return end
+}
+
+func equalButForDigits(a, b []byte) bool {
+	for i := range a {
+		if a[i] != b[i] && (!isDigit(a[i]) || !isDigit(b[i])) {
+			return false
+		}
+	}
+	return true
 }

@@ -192,7 +192,7 @@ func (p *Parser) etcdClientRecord(o *jsonObject, line []byte, env *envelope) {
 		return
 	}
 	var zoneError time.Duration
-	if p.s.Bare {
+	if !p.s.Zoned && len(env.stamp) == 0 {
 		// The klog lines around it are off by this much, and the log must stay in one order.
 		zoneError = p.clock.zoneError(t)
 		t = t.Add(zoneError)
@@ -221,6 +221,6 @@ func (p *Parser) etcdClientRecord(o *jsonObject, line []byte, env *envelope) {
 	if o.attempt != nil {
 		readEtcdCall(r, string(o.attempt) == "0")
 	}
-	p.s.Owner, p.s.Last = ownerNone, t
+	p.s.Owner, p.s.Last, p.s.Spoken = ownerNone, t, true
 	p.handler.Record(r)
 }

@@ -122,13 +122,17 @@ func TestADeathIsSeenInEveryFormThatKeepsLines(t *testing.T) {
 func TestWhichErrorEndsTheProcess(t *testing.T) {
 	const ours = "Mar 10 11:12:15 n1 k3s[7]: " + info + "All is well\n"
 	for log, want := range map[string]bool{
-		"E" + info[1:] + `"command failed" err="no etcd"`:                    true,
-		`{"ts":1775688644532.5,"msg":"command failed","err":"no etcd"}`:      true,
-		cri + "stderr F Error: unknown flag: --x":                            true,
-		"E" + info[1:] + "command failed to run":                             false,
-		info + "All is well\nError: INSTALLATION FAILED":                     false,
-		ours + "Mar 10 11:12:16 n1 foo[9]: panic: another program's":         false,
-		testlog.CRI(999)("E" + info[1:] + "Error in audit plugin\nError: x"): false,
+		"E" + info[1:] + `"command failed" err="no etcd"`:                                                  true,
+		`{"ts":1775688644532.5,"msg":"command failed","err":"no etcd"}`:                                    true,
+		cri + "stderr F Error: unknown flag: --x":                                                          true,
+		"E" + info[1:] + "command failed to run":                                                           false,
+		info + "All is well\nError: INSTALLATION FAILED":                                                   false,
+		ours + "Mar 10 11:12:16 n1 foo[9]: panic: another program's":                                       false,
+		testlog.CRI(999)("E" + info[1:] + "upstream said:\nError: x"):                                      false,
+		ours + `Mar 10 11:12:16 n1 k3s[7]: time="2026-03-10T11:12:16Z" level=fatal msg="a"`:                true,
+		ours + `Mar 10 11:12:16 n1 foo[9]: time="2026-03-10T11:12:16Z" level=fatal msg="a"`:                false,
+		"kube-apiserver-a c " + info + "a\nkube-apiserver-bb c " + info + "b\nkube-apiserver-a c panic: x": true,
+		"kube-apiserver-a c " + info + "a\nkube-scheduler-a c panic: x":                                    false,
 	} {
 		e := parse(log)
 		if last := e.records[len(e.records)-1]; (last.Kind == parser.KindExit || last.Level == parser.Fatal) != want {

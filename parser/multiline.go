@@ -2,11 +2,13 @@ package parser
 
 import "bytes"
 
-// One apiserver writes each trace in one piece, but stern and syslog mix the
-// lines of several writers. So a trace that lacks its END outlasts a few other records.
+// One apiserver writes each trace in one piece, but syslog mixes the lines of
+// several without naming their pods.
+// So a trace that lacks its END outlasts a few other records.
 const (
-	maxOpenRecords = 4
-	maxOpenAge     = 32
+	maxOpenRecords   = 4
+	maxOpenAge       = 32
+	largeRecordBytes = 64 << 10
 )
 
 // openRecord is a record whose first line says that more will follow.
@@ -105,13 +107,12 @@ func (p *Parser) beginRecord(h *header, source, text []byte, marker int, env *en
 
 // closeStale closes the open records that cannot go on now that next has begun.
 func (p *Parser) closeStale(next []byte) {
-	const largeBytes = 64 << 10
 	restart := hasPrefix(next, versionPrefix)
 	for i := 0; i < len(p.s.Open); {
 		r := &p.s.Open[i]
 		r.Age++
 		// Most traces of 1.18 have no END to wait for.
-		if r.Marker == 0 || restart || r.Age > maxOpenAge || len(r.Text) > largeBytes ||
+		if r.Marker == 0 || restart || r.Age > maxOpenAge || len(r.Text) > largeRecordBytes ||
 			r.goesOnWith(next) || contains(r.Text, oldStartLabel) {
 			p.closeOpen(i)
 		} else {
@@ -264,6 +265,6 @@ func (p *Parser) emit(h *header, source, text []byte, marker int, breaks []int) 
 	} else if p.readMessage(r) {
 		p.s.Owner = ownerDone
 	}
-	p.s.Last, p.s.Bare = r.Time, !h.Zoned
+	p.s.Last, p.s.Zoned, p.s.Spoken = r.Time, h.Zoned, true
 	p.handler.Record(r)
 }

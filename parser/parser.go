@@ -22,7 +22,6 @@ package parser
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -99,15 +98,11 @@ type state struct {
 	Stderr pieces `json:"stderr,omitzero"`
 	// Foreign is set inside another program's section of a dump.
 	Foreign bool `json:"foreign,omitempty"`
-	// Pod is the latest that the log has named.
-	Pod string `json:"pod,omitempty"`
 
-	Open []openRecord `json:"open,omitempty"`
-	// Owner says what a line without a header belongs to.
-	Owner owner `json:"owner,omitempty"`
-	// Last is the time of the latest record, and Bare is set if that came without a zone.
-	Last time.Time `json:"last,omitzero"`
-	Bare bool      `json:"bare,omitempty"`
+	writer
+	Parked []writer `json:"parked,omitempty"`
+	// Spoken is set once a record has come from the current file.
+	Spoken bool `json:"spoken,omitempty"`
 	// Prefix is what stood before the latest record that had one.
 	Prefix []byte `json:"prefix,omitempty"`
 	// Anchor is the Unix time of a recent record, from which the next takes its year.
@@ -142,14 +137,14 @@ func (p *Parser) Write(b []byte) (int, error) {
 // A partial line and an open trace carry over.
 func (p *Parser) NextFile() {
 	p.beginFile()
-	p.s.Begun = false
+	p.s.Begun, p.s.Spoken = false, false
 	p.s.Files++
 }
 
 // Pending reports whether the parser holds text that Idle may release.
 func (p *Parser) Pending() bool {
 	if len(p.s.Partial) == 0 {
-		return len(p.s.Lead)+len(p.s.Open) > 0
+		return len(p.s.Lead) > 0 || p.hasOpen()
 	}
 	return p.s.Layout != layoutLines || standsAlone(p.s.Partial)
 }
@@ -165,7 +160,7 @@ func (p *Parser) Idle() {
 		p.endPartial()
 	}
 	if len(p.s.Partial) == 0 && !p.s.Stdout.waiting() && !p.s.Stderr.waiting() {
-		p.closeAll()
+		p.closeEveryPod()
 	}
 }
 
@@ -178,7 +173,8 @@ func (p *Parser) Flush() {
 	p.endPartial()
 	p.endPieces(&p.s.Stdout)
 	p.endPieces(&p.s.Stderr)
-	p.closeAll()
+	p.closeEveryPod()
+	p.s.Owner = ownerNone
 }
 
 // MarshalJSON saves the parser between two writes, unfinished text included.
@@ -192,14 +188,12 @@ func (p *Parser) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return fmt.Errorf("restoring the parser: %w", err)
 	}
-	if len(s.Lead) >= leadBytes || s.Sample.Bytes < 0 || s.Sample.Bytes > sampleBytes ||
-		s.Owner == ownerOpen && len(s.Open) == 0 || len(s.Open) > maxOpenRecords ||
-		slices.ContainsFunc(s.Open, func(r openRecord) bool { return r.Marker != len(traceMarker(r.Text)) }) {
-		return fmt.Errorf("restoring the parser: %d bytes of saved state contradict themselves", len(data))
+	sound := len(s.Lead) < leadBytes && s.Sample.Bytes >= 0 && s.Sample.Bytes <= sampleBytes && len(s.Parked) <= maxParked && s.restore()
+	for i := range s.Parked {
+		sound = sound && s.Parked[i].restore()
 	}
-	for i := range s.Open {
-		r := &s.Open[i]
-		r.breaks = findBreaks(nil, r.Text, r.Marker)
+	if !sound {
+		return fmt.Errorf("restoring the parser: %d bytes of saved state contradict themselves", len(data))
 	}
 	p.s = s
 	return nil

@@ -66,6 +66,8 @@ func TestEventsDoNotDependOnHowTheBytesAreCut(t *testing.T) {
 	for _, name := range testlog.Names(t) {
 		logs[name] = string(testlog.Read(t, name))
 	}
+	logs["pods by turns"] = testlog.ByTurns(func(i int, line string) string { return fmt.Sprintf("kube-apiserver-%c c %s", 'a'+i, line) },
+		faults, logs["lab/v1.18.8-text-v0"], logs["lab/v1.31.4-text-v2"])
 	logs["long lines"] = traceHead + strings.Repeat("x", 1<<20+1) + "\n" + traceEnd + info + strings.Repeat("y", 1<<20-len(info)) + "\n"
 	for name, log := range logs {
 		t.Run(name, func(t *testing.T) {
@@ -243,6 +245,7 @@ func TestTimes(t *testing.T) {
 		"an envelope's zone":            {"2026-04-08T10:00:01Z " + at("0408 15:30:01") + trace("08-Apr-2026 15:30:00.000"), "2026-06-01", nil, "2026-04-08T10:00:01Z from 2026-04-08T10:00:00Z"},
 		"the etcd client's":             {`{"level":"warn","ts":"2021-04-08T10:00:00Z","logger":"etcd-client","msg":"a"}` + "\n" + at("0408 10:00:01"), "2026-06-01", nil, "2021-04-08T10:00:00Z 2021-04-08T10:00:01Z"},
 		"a zone that was not given":     {at("0408 10:00:00") + "\n" + etcdInNewYork, "2026-06-01", nil, "2026-04-08T10:00:00Z 2026-04-08T10:00:01Z wrong zone"},
+		"a zone that comes first":       {etcdInNewYork + "\n" + at("0408 10:00:02"), "2026-06-01", nil, "2026-04-08T10:00:01Z wrong zone 2026-04-08T10:00:02Z"},
 		"a zone that an envelope gives": {"2026-04-08T14:00:00Z " + at("0408 10:00:00") + "\n" + etcdInNewYork, "2026-06-01", nil, "2026-04-08T14:00:00Z 2026-04-08T14:00:01Z"},
 		"a zone that was given":         {at("0408 10:00:00") + "\n" + etcdInNewYork, "2026-06-01", time.FixedZone("", -4*3600), "2026-04-08T14:00:00Z 2026-04-08T14:00:01Z"},
 		"JSON, either unit":             {`{"ts":1775642400000.0,"msg":"a"}` + "\n" + `{"ts":1775642401.0,"msg":"a"}`, "2020-01-01", nil, "2026-04-08T10:00:00Z 2026-04-08T10:00:01Z"},

@@ -20,10 +20,11 @@ func (p *Parser) section(line []byte) bool {
 	} else if !hasPrefix(line, sectionEnd) {
 		return false
 	}
-	p.closeAll()
-	if p.s.Foreign, p.s.Owner = foreign, ownerNone; !foreign && !hasPrefix(line, sectionEnd) {
+	p.closeEveryPod()
+	if !foreign && !hasPrefix(line, sectionEnd) {
 		p.notePod(line)
 	}
+	p.s.Foreign, p.s.Owner = foreign, ownerNone
 	return true
 }
 

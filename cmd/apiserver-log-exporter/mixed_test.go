@@ -18,22 +18,12 @@ func controlPlane(t *testing.T) (nodes, logs []string) {
 	twin := strings.Replace(strings.ReplaceAll(stalls, "Trace[", "Trace[9"), "v1.28.13", "v1.28.14", 1)
 	untraced := "I0408 22:59:00.000000       1 server.go:1] Version: v1.34.3\n" +
 		"I0408 22:59:02.000000       1 secure_serving.go:1] Serving securely on [::]:6443\n"
-	return []string{"n1", "n2", "node-3.example"}, []string{stalls, twin, untraced}
+	return []string{"n1", "n2", "n3.logistics.example"}, []string{stalls, twin, untraced}
 }
 
-// byTurns takes a line from each log in turn, as a tool that follows them all may do.
 func byTurns(wrap func(pod, line string) string) func(nodes, logs []string) string {
 	return func(nodes, logs []string) string {
-		var mixed strings.Builder
-		for logs = slices.Clone(logs); slices.Max(logs) != ""; {
-			for i, log := range logs {
-				if line, rest, ok := strings.Cut(log, "\n"); ok {
-					mixed.WriteString(wrap("kube-apiserver-"+nodes[i], line) + "\n")
-					logs[i] = rest
-				}
-			}
-		}
-		return mixed.String()
+		return testlog.ByTurns(func(i int, line string) string { return wrap("kube-apiserver-"+nodes[i], line) }, logs...)
 	}
 }
 
@@ -96,6 +86,20 @@ func TestApiserversInOneFileCountAsInFilesOfTheirOwn(t *testing.T) {
 	}
 }
 
+func TestRecordsOfSeveralLinesSurviveAnyMixture(t *testing.T) {
+	var nodes, logs, files []string
+	for _, name := range []string{"v1.18.8-text-v0", "v1.20.3-text-v0", "v1.25.3-text-v0-slowdeny", "v1.31.4-text-v2", "v1.34.3-text-v2", "v1.34.3-json-v2"} {
+		nodes, files = append(nodes, name), append(files, testlog.Path(t, "lab/"+name))
+		logs = append(logs, strings.TrimSuffix(string(testlog.Read(t, "lab/"+name)), "\n")+"\n")
+	}
+	want := metricsOf(t, "", files...).Totals("last_message")
+	for name, mix := range mixtures {
+		if diff := testlog.Diff(want, metricsOf(t, mix(nodes, logs), "-").Totals("last_message")); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
 func describe(apiservers []report.Apiserver) (text string) {
 	for _, a := range apiservers {
 		text += fmt.Sprintln(a.Name, a.Version, a.Records, a.Starts, a.Restarts, a.ParallelStarts, a.TimeJumps, a.TracesConfirmed)
@@ -116,6 +120,7 @@ func TestWhoIsNamedInAMixedLog(t *testing.T) {
 		{"current and previous logs", []string{of("n1") + of("n2"), "\n" + of("n1")}, "n1:1 n2:1 b/n1:1"},
 		{"kube-log-runner's rotated files", []string{"==> kube-apiserver-20260408-225100.log <==\n" + record +
 			"==> kube-apiserver-20260408-225200.log <==\n" + record}, "a:2"},
+		{"files saved by hand", []string{"==> kube-apiserver-previous.txt <==\n" + record + "==> kube-apiserver-current.txt <==\n" + record}, "a:2"},
 		{"pods in a message", []string{strings.Replace(record, "All", "kube-apiserver-n1", 1) + "of kube-apiserver-n2 {\"a\":1}\n" +
 			record + "of kube-apiserver-n3 {\"a\":1}\n" + record}, "a:3"},
 	} {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"math"
@@ -174,6 +175,20 @@ func TestReportReadsAPodsRotatedFilesAsOneLog(t *testing.T) {
 	got, want := reportJSON(t, nil, dir), reportJSON(t, log, "-")
 	if len(got.Apiservers) != 1 || got.Apiservers[0].Name != "node-1" || got.Totals != want.Totals || len(got.SkippedFiles) != 1 {
 		t.Errorf("got %+v with %+v and skipped %q, want node-1 with %+v", got.Apiservers, got.Totals, got.SkippedFiles, want.Totals)
+	}
+}
+
+func TestReportSeesARestartWhoseStartWasRotatedAway(t *testing.T) {
+	const line = "I0408 %s.000000       1 a.go:1] %s\n"
+	dir := t.TempDir()
+	reportFile(t, filepath.Join(dir, "previous.log"), fmt.Appendf(nil, line+line, "10:00:00", "Version: v1.28.13", "10:00:01", "Serving securely on :1"))
+	reportFile(t, filepath.Join(dir, "current.log"), fmt.Appendf(nil, line, "15:00:00", "All is well"))
+	var kinds []string
+	for _, f := range reportJSON(t, nil, "--since=12:00", dir).Findings {
+		kinds = append(kinds, f.Kind)
+	}
+	if want := []string{"partial_window", "no_traces", "restarts"}; !slices.Equal(kinds, want) {
+		t.Errorf("got %v, want %v", kinds, want)
 	}
 }
 

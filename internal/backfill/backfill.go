@@ -29,7 +29,7 @@ type Options struct {
 	MaxSeries int
 }
 
-// History is the samples of some apiservers, whose logs are read one after the other.
+// History is the samples of some logs, read one after the other.
 type History struct {
 	stepMillis int64
 	labels     []label

@@ -21,7 +21,7 @@ type Options struct {
 	Timeline bool
 }
 
-// Builder makes one Report from the logs of some apiservers, read one after the other.
+// Builder makes one Report from some logs, read one after the other.
 type Builder struct {
 	opts Options
 	// open are the sources of the log that is being read.

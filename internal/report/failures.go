@@ -36,7 +36,7 @@ func newNamedOccurrences(k key) *NamedOccurrences { return &NamedOccurrences{Nam
 
 func newMessage(k key) *Message { return &Message{Name: k.names[0], Level: k.classes[0]} }
 
-// add goes by time, as several apiservers are read one after the other. The audit ID may be raw.
+// add goes by time, as the records of several apiservers come in no order.
 func (o *Occurrences) add(at Evidence, text []byte) {
 	if o.Count++; o.Count == 1 || at.Time.Before(o.First.Time.Time) {
 		o.First, o.Text = at, excerpt(text)

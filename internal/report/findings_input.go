@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -26,30 +27,45 @@ func (j judge) emptyWindow() {
 func (j judge) partialWindow() {
 	var gaps []string
 	for _, a := range j.Apiservers {
-		if j.Totals.Records > 0 && j.missesWindow(&a) {
-			gaps = append(gaps, fmt.Sprintf("the log of %s runs from %s to %s", a.Name, j.clock(a.First), j.clock(a.Last)))
+		if gap, missed := j.longestGap(&a); missed && j.Totals.Records > 0 {
+			gaps = append(gaps, fmt.Sprintf("%s has no record from %s to %s", a.Name, j.clock(Time{gap.Start}), j.clock(Time{gap.End})))
 		}
 	}
 	if len(gaps) > 0 {
 		j.add(Finding{
 			Kind: "partial_window", Severity: Warning, blind: true, topic: "the log covers only part of the window",
-			Summary: fmt.Sprintf("The window is %s, but %s. Outside that the apiserver was silent or down, or its log is missing.", j.window(), list(gaps, 3)),
+			Summary: fmt.Sprintf("The window is %s, but the log of %s. The apiserver was silent or down then, or its log is missing.", j.window(), list(gaps, 3)),
 			Next:    "Add the rotated files from the node, and the run before: kubectl logs --previous.",
 		})
 	}
 }
 
-// missesWindow forgives the minutes in which a healthy apiserver writes nothing, if they are a small part.
-func (j judge) missesWindow(a *Apiserver) bool {
+// longestGap looks before an apiserver's log, after it, and between the files of its runs. It
+// forgives the minutes in which a healthy apiserver writes nothing, if they are a small part of the window.
+func (j judge) longestGap(a *Apiserver) (longest analysis.Interval, missed bool) {
+	if j.window() == "" {
+		return longest, false
+	}
 	since, until := j.Since.Time, j.Until.Time
 	if since.IsZero() {
-		since = a.First.Time
+		since = j.first
 	}
 	if until.IsZero() {
-		until = a.Last.Time
+		until = j.last
 	}
-	missed := max(a.First.Sub(since), until.Sub(a.Last.Time))
-	return until.Before(since) || missed > max(time.Minute, until.Sub(since)/10)
+	for _, gap := range append([]analysis.Interval{{Start: since, End: a.First.Time}, {Start: a.Last.Time, End: until}}, a.breaks...) {
+		if gap.Start.Before(since) {
+			gap.Start = since
+		}
+		if gap.End.After(until) {
+			gap.End = until
+		}
+		if gap.Duration() > longest.Duration() {
+			longest = analysis.Interval{Start: gap.Start.In(j.first.Location()), End: gap.End.In(j.first.Location())}
+		}
+	}
+	outside := a.Last.Before(since) || a.First.After(until)
+	return longest, longest.Duration() > 0 && outside || longest.Duration() > max(time.Minute, until.Sub(since)/10)
 }
 
 // window is empty if the whole log is reported on.

@@ -18,6 +18,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 )
 
 // SchemaVersion changes only when a key is removed or changes its meaning. docs/report.md describes every key.
@@ -125,6 +127,8 @@ type Apiserver struct {
 
 	// shared is set if its files hold other apiservers too.
 	shared bool
+	// breaks are the times between the files of two runs.
+	breaks []analysis.Interval
 }
 
 // Skip is the lines that were skipped or cut for one reason.

@@ -18,11 +18,14 @@ type run struct {
 	version           string
 	serving, stopping bool
 	traced            bool
+	// restarted is set if only the name of its file says that it is a new process.
+	restarted bool
 	// shown is set if the window holds any of its records.
 	shown bool
 	// address is what it first said that it serves on, and stopped when it began to shut down.
 	address string
 	stopped time.Time
+	first   time.Time
 	// latest is the time of its latest record. When time last jumped back, it went from leftAt to resumed.
 	latest, leftAt, resumed time.Time
 }
@@ -59,7 +62,9 @@ type untracedRun struct {
 }
 
 func (r *run) note(record *parser.Record, shown, delayed bool) {
-	r.shown = r.shown || shown
+	if r.shown = r.shown || shown; r.first.IsZero() {
+		r.first = record.Time
+	}
 	switch step := record.Time.Sub(r.latest); {
 	case step < -analysis.ClockSlack && !delayed:
 		r.leftAt, r.resumed, r.latest = r.latest, record.Time, record.Time
@@ -119,6 +124,17 @@ func (s *source) lifecycle(r *parser.Record, shown bool) {
 	}
 }
 
+// restartByFile takes the first record of another process's file, whose start may have been rotated away.
+func (s *source) restartByFile(r *parser.Record, shown bool) {
+	if s.run.outlasts(r.Time) {
+		return
+	}
+	s.about.breaks = append(s.about.breaks, analysis.Interval{Start: s.run.latest, End: r.Time})
+	s.settleDoubts()
+	s.countRestart(succession{s.run, s.evidence(r), shown})
+	s.run = run{restarted: true}
+}
+
 func (s *source) beginRun(r *parser.Record, shown bool) {
 	at, last := s.evidence(r), s.run
 	next := succession{last, at, shown}
@@ -132,7 +148,7 @@ func (s *source) beginRun(r *parser.Record, shown bool) {
 			s.settleDoubts()
 		}
 	// A few lines come before the version, and those alone are no earlier run.
-	case last.started() || last.serving || last.stopping || last.traced || r.Time.Sub(s.about.First.Time) > startUp:
+	case last.started() || last.serving || last.stopping || last.traced || !last.first.IsZero() && r.Time.Sub(last.first) > startUp:
 		s.settleDoubts()
 		s.countRestart(next)
 	}

@@ -45,6 +45,10 @@ func newSource(b *Builder, log *savedlog.Log, name string) *source {
 func (s *source) Record(r *parser.Record) {
 	// The parser holds a trace that lacks its END for some records, so its time is no jump back.
 	delayed := r.Position.File < s.position.File || r.Position.File == s.position.File && r.Position.Offset < s.position.Offset
+	newRun := false
+	for file := s.position.File + 1; file <= r.Position.File && s.about.Records > 0; file++ {
+		newRun = newRun || s.log.BeginsRun(file)
+	}
 	s.follow(r, delayed)
 	s.stalls.advance(r.Time)
 	facts, failure := s.analyzer.Observe(r)
@@ -54,6 +58,9 @@ func (s *source) Record(r *parser.Record) {
 		began = r.Trace.Start
 	}
 	shown := s.b.opts.Window.touches(began, r.Time)
+	if newRun {
+		s.restartByFile(r, shown)
+	}
 	if r.Kind == parser.KindLifecycle {
 		s.lifecycle(r, shown)
 	}

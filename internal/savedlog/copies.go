@@ -2,7 +2,9 @@ package savedlog
 
 import (
 	"bytes"
+	"hash/crc32"
 	"io"
+	"math"
 	"os"
 	"slices"
 
@@ -51,7 +53,7 @@ func (f *File) repeats(other *File) bool {
 		return true
 	}
 	a, b := &f.opening, &other.opening
-	return (!f.named || !other.named) && a.stamp != "" && (a.stamp == b.stamp && a.startsLike(b) || a.rewraps(b))
+	return (!f.named || !other.named) && a.stamp != "" && (a.stamp == b.stamp && a.startsLike(b) || a.rewraps(b) && f.agreesWith(other))
 }
 
 func (o *opening) startsLike(other *opening) bool {
@@ -65,29 +67,53 @@ func (o *opening) rewraps(other *opening) bool {
 	return o.header != "" && o.header == other.header && o.column != other.column
 }
 
+// agreesWith reports whether all records of the shorter file are the first of the longer.
+func (f *File) agreesWith(other *File) bool {
+	own := f.digest(math.MaxInt64)
+	theirs := other.digest(own.records)
+	if theirs.records < own.records {
+		own = f.digest(theirs.records)
+	}
+	return own.sum == theirs.sum
+}
+
 func (f *File) longerThan(other *File) bool {
 	if !f.opening.packed && !other.opening.packed && f.opening.startsLike(&other.opening) {
 		return f.Size > other.Size
 	}
-	return f.records() > other.records()
+	return f.digest(0).records > other.digest(0).records
 }
 
-type recordCount int64
+// digest counts records, and sums up the first so many by what no envelope changes.
+type digest struct {
+	records, summed int64
+	sum             uint32
+	pod             string
+}
 
-func (n *recordCount) Record(*parser.Record)   { *n++ }
-func (*recordCount) Unparsed(*parser.Unparsed) {}
+func (d *digest) Record(r *parser.Record) {
+	if d.records++; d.records <= d.summed {
+		if d.records > 1 && r.Pod != d.pod {
+			d.sum++
+		}
+		d.sum, d.pod = crc32.Update(d.sum, crc32.IEEETable, r.Text[:min(len(r.Text), 32)]), r.Pod
+	}
+}
 
-// records counts as far as the file can be read.
-func (f *File) records() (n recordCount) {
+func (*digest) Unparsed(*parser.Unparsed) {}
+
+// digest reads as far as the file can be read.
+func (f *File) digest(summed int64) digest {
+	d := digest{summed: summed}
 	raw, err := os.Open(f.Path)
 	if err != nil {
-		return 0
+		return d
 	}
 	defer func() { _ = raw.Close() }()
 	if text, err := logfile.Decompress(raw); err == nil {
-		p := parser.New(&n, parser.Options{})
+		p := parser.New(&d, parser.Options{})
 		_, _ = io.Copy(p, text)
 		p.Flush()
 	}
-	return n
+	return d
 }

@@ -134,6 +134,11 @@ func newFile(path string, info fs.FileInfo) File {
 	return f
 }
 
+// BeginsRun reports whether a file is another process's than the one before it, and not a rotation.
+func (l *Log) BeginsRun(file int) bool {
+	return file > 0 && l.Files[file].name.Live != l.Files[file-1].name.Live
+}
+
 // EarlierRestarts is what the kubelet's name for the first file says of the runs before it.
 func (l *Log) EarlierRestarts() int {
 	if first := l.Files[0].origin; first.isApiserver() {

@@ -69,7 +69,7 @@ func TestTheRunsOfOneApiserverAreOneLog(t *testing.T) {
 		{"previous.log", "current.log"},
 		{"kube-apiserver-previous.log", "kube-apiserver.log"},
 		{"a.log.previous", "a.log"},
-		{link + "f0.log", link + "0f.log"},
+		{link + strings.Repeat("f", 64) + ".log", link + strings.Repeat("0", 64) + ".log"},
 		{gathered + "previous.log", gathered + "current.log"},
 		{"kube-system_kube-apiserver-a_9/kube-apiserver/3.log", "kube-system_kube-apiserver-a_1/kube-apiserver/0.log"},
 	} {
@@ -131,6 +131,9 @@ func TestALogIsNamedAfterItsNodeFromAnyDirectory(t *testing.T) {
 
 func TestCopiesCountOnce(t *testing.T) {
 	const pod, container = "pods/kube-system_kube-apiserver-a_1/kube-apiserver/", "containers/kube-apiserver-a.log"
+	of := func(node, log string) string {
+		return strings.ReplaceAll(log, "I0408", "kube-apiserver-"+node+" c I0408")
+	}
 	banner := strings.Repeat("Collected by a script\n", 60)
 	for _, c := range []struct {
 		name       string
@@ -149,6 +152,8 @@ func TestCopiesCountOnce(t *testing.T) {
 		{"named twice", []file{{"a.log", records(1, 50)}}, "a.log a.log .", "[a.log]"},
 		{"only a banner in common", []file{{"a.log", banner + records(1, 5)}, {"b.log", banner + records(2, 5)}}, ".", "[a.log][b.log]"},
 		{"in two envelopes, the longer by records", []file{{"a.log", records(1, 51)}, {"b.log", testlog.CRI(999)(records(1, 50))}}, ".", "[a.log]"},
+		{"names like a container's", []file{{"a_b_c-1.log", records(1, 5)}, {"a_b_c-2.log", records(2, 5)}}, ".", "[a_b_c-1.log][a_b_c-2.log]"},
+		{"one pod of several", []file{{"a.log", records(1, 9)}, {"b.log", of("a", records(1, 5)) + of("b", records(2, 1))}}, ".", "[a.log][b.log]"},
 		{"only a record in common", []file{{"a.log", records(1, 5)}, {"b.log", records(1, 1) + records(2, 5)}}, ".", "[a.log][b.log]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -23,7 +23,7 @@ type origin struct {
 var (
 	// These are /var/log/pods, /var/log/containers and OpenShift's must-gather.
 	podsDirectory  = regexp.MustCompile(`^(.*/[^/_]+_([^/_]+))_[^/_]+/([^/]+)/\d+\.log$`)
-	containersLink = regexp.MustCompile(`^(.*/([^/_]+)_[^/_]+_([^/_]+))-[0-9a-f]+\.log$`)
+	containersLink = regexp.MustCompile(`^(.*/([^/_]+)_[^/_]+_([^/_]+))-[0-9a-f]{64}\.log$`)
 	mustGather     = regexp.MustCompile(`^(.*/pods/([^/]+)/[^/]+/([^/]+))/logs/(?:current|previous)\.log$`)
 	// People and support bundles mark the output of `kubectl logs --previous` so.
 	previousRun = regexp.MustCompile(`(?:^|[-_.])(?:current|previous)(\.[a-z]+)?$`)

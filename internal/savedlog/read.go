@@ -92,7 +92,7 @@ func (r *Reader) read(s *router) error {
 	for i := range files {
 		if i > 0 {
 			// Only a rotation carries a line over; a restarted container begins afresh.
-			if files[i].name.Live != files[i-1].name.Live {
+			if s.Log.BeginsRun(i) {
 				p.Flush()
 			}
 			p.NextFile()

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -70,6 +71,21 @@ func docker(size int) func(string) string {
 		}
 		return strings.Join(pieces, "\n")
 	})
+}
+
+// ByTurns takes a line from each log in turn, as a tool that follows them all may do.
+func ByTurns(wrap func(log int, line string) string, logs ...string) string {
+	var mixed strings.Builder
+	for logs = slices.Clone(logs); slices.Max(logs) != ""; {
+		for i, log := range logs {
+			if log != "" {
+				line, rest, _ := strings.Cut(log, "\n")
+				mixed.WriteString(wrap(i, line) + "\n")
+				logs[i] = rest
+			}
+		}
+	}
+	return mixed.String()
 }
 
 // Flatten collapses all white space into single spaces.
