@@ -70,6 +70,7 @@ func FuzzLog(f *testing.F) {
 			f.Add(form.Of(log), uint16(i*53))
 		}
 	}
+	f.Add(testlog.ByTurns(func(i int, line string) string { return fmt.Sprintf("kube-apiserver-%c c %s", 'a'+i, line) }, excerpts(f)[:11]...), uint16(4000))
 	// Years at the edge of what JSON and exemplars can hold.
 	f.Add("9999-12-31T23:59:59-12:00 stderr F I1231 23:59:59.000000 1 a.go:1] a\n\n", uint16(69))
 	f.Add(`I0101 00:00:00.000000 1 a.go:1] Trace[1]: "Get" url:/api/v1/a,user-agent:a,audit-id:a (01-Jan-0000 00:00:00.000) (total time: 1ms):`, uint16(0))

@@ -3,8 +3,8 @@ package parser
 import "bytes"
 
 // One apiserver writes each trace in one piece, but syslog mixes the lines of
-// several without naming their pods.
-// So a trace that lacks its END outlasts a few other records.
+// several without naming their pods. So a trace that lacks its END outlasts a
+// few other records, unless it is large.
 const (
 	maxOpenRecords   = 4
 	maxOpenAge       = 32

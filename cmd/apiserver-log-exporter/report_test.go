@@ -185,7 +185,9 @@ func TestReportSeesARestartWhoseStartWasRotatedAway(t *testing.T) {
 	reportFile(t, filepath.Join(dir, "current.log"), fmt.Appendf(nil, line, "15:00:00", "All is well"))
 	var kinds []string
 	for _, f := range reportJSON(t, nil, "--since=12:00", dir).Findings {
-		kinds = append(kinds, f.Kind)
+		if kinds = append(kinds, f.Kind); f.Kind == "restarts" && !strings.Contains(f.Summary, "may have been earlier") {
+			t.Errorf("it claims to know when: %s", f.Summary)
+		}
 	}
 	if want := []string{"partial_window", "no_traces", "restarts"}; !slices.Equal(kinds, want) {
 		t.Errorf("got %v, want %v", kinds, want)

@@ -29,6 +29,9 @@ func (j judge) restarts() {
 		Summary: fmt.Sprintf("%s restarted %s, %s.", j.subject(), times(all.Count), j.during(all)),
 		Next:    "If nobody planned it, read the container's last state in kubectl describe pod: OOMKilled, or a failed liveness probe.",
 	}
+	if j.runs.unseenStart {
+		f.Summary += " Where the start itself is not in the log, it may have been earlier."
+	}
 	if abrupt.Count > 0 {
 		f.Summary += fmt.Sprintf(" No orderly shutdown is logged before %s.", count(abrupt.Count, "restart"))
 	}

@@ -25,7 +25,8 @@ type run struct {
 	// address is what it first said that it serves on, and stopped when it began to shut down.
 	address string
 	stopped time.Time
-	first   time.Time
+	// first is the time of its first record.
+	first time.Time
 	// latest is the time of its latest record. When time last jumped back, it went from leftAt to resumed.
 	latest, leftAt, resumed time.Time
 }
@@ -49,6 +50,8 @@ const (
 // runs is what the starts and ends of all apiservers have shown within the window.
 type runs struct {
 	restarts, abrupt, shutdowns, neverServed, crashes, parallel Occurrences
+	// unseenStart is set if the time of some restart is only that of the first record after it.
+	unseenStart bool
 	// untraced are the runs that may have written no traces.
 	untraced             []untracedRun
 	firstJump, wrongZone Evidence
@@ -204,6 +207,7 @@ func (s *source) endRun(r *run) {
 		s.about.TracesConfirmed = false
 		all.untraced = append(all.untraced, untracedRun{s.about.Name, r.version, r.start})
 	}
+	all.unseenStart = all.unseenStart || r.shown && r.restarted
 	if r.shown && r.started() && !r.serving {
 		all.neverServed.add(r.start, nil)
 	}
