@@ -11,8 +11,12 @@ import (
 	"syscall"
 )
 
-// rounds run every program in turn, so that a busy spell falls on all of them.
-const rounds = 5
+const (
+	// rounds run every program in turn, so that a busy spell falls on all of them.
+	rounds = 5
+	// turnSeconds of CPU at least make one measurement. A single short run would catch a moment, where mtail's long one averages.
+	turnSeconds = 2
+)
 
 // job is one program on one input.
 type job struct {
@@ -26,13 +30,17 @@ type job struct {
 }
 
 func (j *job) run() (err error) {
-	cmd := exec.Command(j.args[0], j.args[1:]...)
-	cmd.Env = append(os.Environ(), j.env...)
-	if j.output, err = cmd.Output(); err != nil {
-		return fmt.Errorf("%s: %w", j.name, err)
+	var seconds, runs float64
+	for ; seconds < turnSeconds; runs++ {
+		cmd := exec.Command(j.args[0], j.args[1:]...)
+		cmd.Env = append(os.Environ(), j.env...)
+		if j.output, err = cmd.Output(); err != nil {
+			return fmt.Errorf("%s: %w", j.name, err)
+		}
+		seconds += (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+		j.peaks = append(j.peaks, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/megabyte)
 	}
-	j.seconds = append(j.seconds, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
-	j.peaks = append(j.peaks, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/megabyte)
+	j.seconds = append(j.seconds, seconds/runs)
 	return nil
 }
 
@@ -95,7 +103,7 @@ func (b *bench) speed() error {
 	); err != nil {
 		return err
 	}
-	fmt.Printf("The counts agree. MB per CPU second, the median of %d runs:\n", rounds)
+	fmt.Printf("The counts agree. MB per CPU second, the median of %d turns:\n", rounds)
 	for _, j := range jobs {
 		fmt.Printf("  %-56s %8.0f\n", j.name, j.speed())
 	}

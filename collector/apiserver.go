@@ -53,7 +53,7 @@ func (m *apiserver) declare(t *series.Table) {
 
 func (m *apiserver) record(r *parser.Record) {
 	if r.Kind == parser.KindLifecycle {
-		m.events.WithBytes([]byte(r.Lifecycle)).Add(1)
+		m.events.WithOne([]byte(r.Lifecycle)).Add(1)
 	}
 }
 

@@ -104,9 +104,9 @@ func (m *requests) trace(r *parser.Record, f *analysis.TraceFacts) {
 	for cause, share := range f.Causes {
 		m.causes[cause].AddDuration(share)
 	}
-	m.clientRequests.WithBytes(f.Client).Add(1)
-	m.clientSeconds.WithBytes(f.Client).AddDuration(took)
+	m.clientRequests.WithOne(f.Client).Add(1)
+	m.clientSeconds.WithOne(f.Client).AddDuration(took)
 	if len(f.Lease) > 0 {
-		m.leases.WithBytes(f.Lease).ObserveRequest(took, f.AuditID, r.Time)
+		m.leases.WithOne(f.Lease).ObserveRequest(took, f.AuditID, r.Time)
 	}
 }

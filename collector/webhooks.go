@@ -62,6 +62,6 @@ func (m *webhooks) record(r *parser.Record) {
 
 func (m *webhooks) trace(f *analysis.TraceFacts) {
 	for _, call := range f.WebhookCalls {
-		m.calls.WithBytes(call.Webhook).Observe(call.Duration)
+		m.calls.WithOne(call.Webhook).Observe(call.Duration)
 	}
 }

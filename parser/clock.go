@@ -6,25 +6,25 @@ import (
 	"time"
 )
 
-// clock reads the log's times. Working out a date is slow and the minute seldom
-// changes, so each kind of stamp remembers its last one.
+// clock reads the log's times. Working out a date is slow, so each kind of
+// stamp remembers its last hour or minute.
 type clock struct {
 	location *time.Location
 	written  time.Time
 	anchor   *int64
 
-	klogMinute     minute[[len("0102 15:04")]byte]
-	envelopeMinute minute[[len(envelopeMinuteLayout)]byte]
-	traceMinute    minute[[len(traceMinuteLayout)]byte]
+	klogHour       period[[len("0102 15:")]byte]
+	envelopeMinute period[[len(envelopeMinuteLayout)]byte]
+	traceHour      period[[len(traceHourLayout)]byte]
 }
 
 const (
 	envelopeMinuteLayout = "2006-01-02T15:04"
-	traceMinuteLayout    = "02-Jan-2006 15:04"
+	traceHourLayout      = "02-Jan-2006 15:"
 )
 
-// minute's text is an array, which compares in an instruction or two.
-type minute[Text comparable] struct {
+// period's text is an array, which compares in an instruction or two.
+type period[Text comparable] struct {
 	text Text
 	unix int64
 }
@@ -62,20 +62,21 @@ func plausible(t time.Time) bool { return t.Year() >= 1970 && t.Year() < 9000 }
 // klog reads "Lmmdd hh:mm:ss.uuuuuu", which has neither year nor zone.
 func (c *clock) klog(stamp []byte) (time.Time, bool) {
 	s := (*[stampBytes]byte)(stamp)
-	if key := [10]byte(s[1:]); key != c.klogMinute.text {
-		wall, err := time.Parse("2006 0102 15:04", "2000 "+string(key[:]))
+	if key := [8]byte(s[1:]); key != c.klogHour.text {
+		wall, err := time.Parse("2006 0102 15:", "2000 "+string(key[:]))
 		if err != nil {
 			return time.Time{}, false
 		}
 		*c.anchor = c.withYear(wall).Unix()
-		c.klogMinute.text, c.klogMinute.unix = key, *c.anchor
+		c.klogHour.text, c.klogHour.unix = key, *c.anchor
 	}
 	// The word is "ssuuuuuu".
 	micros := eightDigits(binary.LittleEndian.Uint64(s[13:])&^0xffff | uint64(binary.LittleEndian.Uint16(s[12:])))
-	if micros < 0 {
+	minutes := twoDigits(s[9], s[10])
+	if micros < 0 || uint64(minutes) > 59 {
 		return time.Time{}, false
 	}
-	return time.Unix(c.klogMinute.unix+int64(uint32(micros)/1e6), int64(uint32(micros)%1e6)*1e3).UTC(), true
+	return time.Unix(c.klogHour.unix+minutes*60+int64(uint32(micros)/1e6), int64(uint32(micros)%1e6)*1e3).UTC(), true
 }
 
 // withYear gives a wall time the year that puts it nearest the record before,
@@ -99,24 +100,24 @@ func (c *clock) withYear(wall time.Time) time.Time {
 // learnYear takes the year from the end of a trace, and returns its record's time in that year.
 func (c *clock) learnYear(record time.Time, traceEnd int64) time.Time {
 	*c.anchor = traceEnd
-	clear(c.klogMinute.text[:])
+	clear(c.klogHour.text[:])
 	return c.withYear(record.In(c.location)).UTC()
 }
 
 // traceStart reads "02-Jan-2006 15:04:05.000", and also returns its time of day.
 func (c *clock) traceStart(text []byte) (t time.Time, ofDay time.Duration, ok bool) {
-	if len(text) != len(traceMinuteLayout+":05.000") {
+	if len(text) != len(traceHourLayout+"04:05.000") {
 		return t, 0, false
 	}
-	if key := [len(traceMinuteLayout)]byte(text); key != c.traceMinute.text {
-		t, err := time.ParseInLocation(traceMinuteLayout, string(key[:]), c.location)
+	if key := [len(traceHourLayout)]byte(text); key != c.traceHour.text {
+		t, err := time.ParseInLocation(traceHourLayout, string(key[:]), c.location)
 		if err != nil || !plausible(t) {
 			return t, 0, false
 		}
-		c.traceMinute.text, c.traceMinute.unix = key, t.Unix()
+		c.traceHour.text, c.traceHour.unix = key, t.Unix()
 	}
 	ofDay = timeOfDay(text[len("02-Jan-2006 "):])
-	return time.Unix(c.traceMinute.unix+int64(ofDay%time.Minute/time.Second), int64(ofDay%time.Second)).UTC(), ofDay, ofDay >= 0
+	return time.Unix(c.traceHour.unix+int64(ofDay%time.Hour/time.Second), int64(ofDay%time.Second)).UTC(), ofDay, ofDay >= 0 && text[len(traceHourLayout)] < '6'
 }
 
 // oldTraceStart reads what 1.18 writes: "2006-01-02 15:04:05.999999999 -0700 MST m=+7.6".

@@ -43,8 +43,9 @@ func splitKlog(line []byte) (source, message []byte, ok bool) {
 		rest = skipBlanks(line[stampBytes:])
 		rest = rest[leadingDigits(rest):]
 	}
-	end := bytes.IndexByte(rest[:min(len(rest), longestSource)], ']')
-	if end < 2 || !isBlank(rest[0]) || !isDigit(rest[end-1]) {
+	limit := min(len(rest), longestSource)
+	end := next(rest[:limit], 0, ']')
+	if end < 2 || end == limit || !isBlank(rest[0]) || !isDigit(rest[end-1]) {
 		return nil, nil, false
 	}
 	return rest[1:end], rest[min(end+2, len(rest)):], true

@@ -1,6 +1,9 @@
 package parser
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // One apiserver writes each trace in one piece, but syslog mixes the lines of
 // several without naming their pods. So a trace that lacks its END outlasts a
@@ -72,7 +75,12 @@ func traceMarker(text []byte) []byte {
 	if !hasPrefix(text, opening) {
 		return nil
 	}
-	end := len(opening) + leadingDigits(text[len(opening):min(len(text), len(opening)+20)])
+	const mostDigits = 20
+	end := len(opening)
+	if len(text) >= end+8 && eightDigits(binary.LittleEndian.Uint64(text[end:])) >= 0 {
+		end += 8
+	}
+	end += leadingDigits(text[end:min(len(text), len(opening)+mostDigits)])
 	if end == len(opening) || !hasPrefix(text[end:], "]:") {
 		return nil
 	}

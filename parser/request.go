@@ -165,7 +165,10 @@ func readRun(fields []byte, at int) (resource []byte, url int) {
 // readURLAndAgent reads a URL, and returns everything from the User-Agent on. A comma ends the
 // URL: only an object's name can hold one, and what follows it may be a field that we do not know.
 func (r *Request) readURLAndAgent(fields []byte) []byte {
-	end := next(fields, 0, ',')
+	end := bytes.IndexByte(fields, ',')
+	if end < 0 {
+		end = len(fields)
+	}
 	r.readURL(fields[:end])
 	if agent := afterKey(fields, end, ",user-agent:"); agent >= 0 {
 		return fields[agent:]

@@ -139,20 +139,37 @@ func (t *Table) asBytes(values []string) [][]byte {
 func (v *Vec) WithBytes(values ...[]byte) *Series {
 	var slot uint
 	for _, value := range values {
-		if slot = slot*7 + uint(len(value)); len(value) > 0 {
-			slot += uint(value[0])
-		}
+		slot = slot*7 + slotOf(value)
 	}
 	recent := &v.recent[slot%uint(len(v.recent))]
-	s := *recent
 	// Only clean values are stored, so a hit needs no cleaning.
-	if s == nil || !s.hasLabels(values) {
-		if s = v.series[string(keyOf(v.table, values))]; s == nil {
+	if *recent == nil || !(*recent).hasLabels(values) {
+		s := v.series[string(keyOf(v.table, values))]
+		if s == nil {
 			s = v.admit(cleanAll(values))
 		}
 		*recent = s
 	}
-	if v.table.live || v.table.restored {
+	return v.table.use(*recent)
+}
+
+// WithOne is WithBytes for a family of one label, and twice as fast.
+func (v *Vec) WithOne(value []byte) *Series {
+	if s := v.recent[slotOf(value)%uint(len(v.recent))]; s != nil && s.labels[0] == string(value) {
+		return v.table.use(s)
+	}
+	return v.WithBytes(value)
+}
+
+func slotOf(value []byte) uint {
+	if len(value) == 0 {
+		return 0
+	}
+	return uint(len(value)) + 3*uint(value[0])
+}
+
+func (t *Table) use(s *Series) *Series {
+	if t.live || t.restored {
 		s.used = time.Now()
 	}
 	return s
