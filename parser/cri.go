@@ -1,9 +1,6 @@
 package parser
 
-import (
-	"bytes"
-	"time"
-)
+import "time"
 
 // splitCRI reads `<RFC 3339> <stream> <P or F>[:more tags] <content>`. It
 // returns where the time ends and the content starts, or zeros.
@@ -12,9 +9,9 @@ func splitCRI(line []byte) (stampEnd, content int) {
 	if len(line) < shortestStamp || line[4] != '-' || line[10] != 'T' {
 		return 0, 0
 	}
-	stampEnd = shortestStamp + bytes.IndexByte(line[shortestStamp:], ' ')
+	stampEnd = next(line[:min(len(line), longestStamp+1)], shortestStamp, ' ')
 	content = stampEnd + len(" stderr F")
-	if stampEnd < shortestStamp || stampEnd > longestStamp || content > len(line) {
+	if stampEnd > longestStamp || content > len(line) {
 		return 0, 0
 	}
 	stream, tag := line[stampEnd:][:len(" stderr ")], line[content-1]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 	_ "time/tzdata" // The image has no zone files for --source.timezone.
 
@@ -37,6 +38,10 @@ var commands = []command{
 }
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		// Reading makes so little garbage that collecting early costs nothing, and a control-plane node is short of memory.
+		debug.SetGCPercent(60)
+	}
 	if err := run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", programName, err)
 		os.Exit(1)

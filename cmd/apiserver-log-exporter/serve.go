@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -50,10 +49,6 @@ func serveCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 }
 
 func serve(ctx context.Context, env *environment, webFlags *web.FlagConfig, telemetryPath string, opts exporter.Options) error {
-	if os.Getenv("GOGC") == "" {
-		// Scrapes make garbage, and on a control-plane node memory counts for more than their speed.
-		debug.SetGCPercent(60)
-	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if err := web.Validate(*webFlags.WebConfigFile); err != nil {
