@@ -88,6 +88,7 @@ func (s *Stalls) settle(count int) {
 			s.OnSettled(stall)
 		}
 	}
+	// Moving the rest down would cost five minutes of stalls for each one settled. Only an empty list can keep its room.
 	if count == len(s.Recent) {
 		s.Recent = s.Recent[:0]
 	} else {
