@@ -38,6 +38,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/jsonscan
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
         analysis:
@@ -48,6 +49,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
         collector:
@@ -58,6 +60,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
@@ -69,6 +72,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
@@ -82,6 +86,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording
@@ -95,6 +100,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording
@@ -107,11 +113,12 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/decode
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
         basics:
-          files: ["**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/wording/**", "!$test"]
+          files: ["**/internal/catalog/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/wording/**", "!$test"]
           list-mode: lax
           deny: *ours
         no-metrics:
