@@ -82,6 +82,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
@@ -118,7 +119,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
         basics:
-          files: ["**/internal/catalog/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/wording/**", "!$test"]
+          files: ["**/internal/advice/**", "**/internal/catalog/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/wording/**", "!$test"]
           list-mode: lax
           deny: *ours
         no-metrics:
