@@ -65,11 +65,12 @@ func TestAFailureLeavesTheReadersShellOpen(t *testing.T) {
 }
 
 func TestTracesOnNeverGivesK3sTheApiserversFlagAlone(t *testing.T) {
-	for program, want := range map[string][]string{
-		"k3s":  {"`v: 2`", "/etc/rancher/k3s/"},
-		"rke2": {"kube-apiserver-arg", "/etc/rancher/rke2/"},
-		"":     {"--v=2", "On k3s, add `v: 2`", "on RKE2 add `v=2`"},
+	for version, want := range map[string][]string{
+		"v1.35.4+k3s1":   {"`v: 2`", "/etc/rancher/k3s/"},
+		"v1.33.1+rke2r1": {"kube-apiserver-arg", "/etc/rancher/rke2/"},
+		"v1.34.3":        {"--v=2", "On k3s, add `v: 2`", "on RKE2 add `v=2`"},
 	} {
+		program := ProgramOf(version)
 		got := TracesOn(program)
 		for _, part := range want {
 			if !strings.Contains(got, part) || strings.Contains(got, "/debug/flags") || program != "" && strings.Contains(got, "--v=2") {

@@ -1,5 +1,17 @@
 package advice
 
+import "strings"
+
+// ProgramOf tells from an apiserver's version, such as "v1.35.4+k3s1", which program [TracesOn] must speak of.
+func ProgramOf(version string) string {
+	for _, program := range []string{"k3s", "rke2"} {
+		if strings.Contains(version, "+"+program) {
+			return program
+		}
+	}
+	return ""
+}
+
 // TracesOn says how to make an apiserver of 1.31 or later log its slow requests. The program is "k3s", "rke2", or
 // empty if unknown.
 //

@@ -3,6 +3,7 @@ package check
 import (
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 )
 
@@ -51,9 +52,7 @@ func examineTraces(l *Log, s *sample) {
 	default:
 		l.add("traces", "off, unless --vmodule is set, which leaves no mark: %s writes none by default", version)
 	}
-	l.limit("Slow requests and where they waited, while traces are off.",
-		"From 1.31, start kube-apiserver with --v=2, or with --vmodule=trace=2 if it logs text. "+
-			"Until its next start: printf 2 | kubectl replace --raw /debug/flags/v -f -")
+	l.limit("Slow requests and where they waited, while traces are off.", advice.TracesOn(advice.ProgramOf(version)))
 }
 
 func examinePolicy(l *Log, s *sample) {

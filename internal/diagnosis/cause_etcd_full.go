@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
@@ -18,10 +19,9 @@ func (q *inquiry) etcdFull() {
 	for _, e := range q.open(kind(parser.FaultEtcdFull), kind(etcdlog.SpaceAlarm)).episodes(longPause) {
 		i := Incident{
 			Cause: EtcdFull, Severity: Critical, Confidence: Certain,
-			Summary: "etcd's database passed its quota, so it refused writes.",
-			Next:    "Delete what filled it, compact and defragment each member, and then disarm the alarm.",
-			Command: `etcdctl compact "$(etcdctl endpoint status --write-out=json | jq '.[0].Status.header.revision')"` + "\n" +
-				"etcdctl defrag --cluster && etcdctl alarm disarm",
+			Summary:  "etcd's database passed its quota, so it refused writes.",
+			Next:     "Delete what filled it, compact and defragment each member, and then disarm the alarm.",
+			Command:  advice.FreeEtcd,
 			Evidence: []Reason{q.stated("a write found no space", e.of(kind(parser.FaultEtcdFull)))},
 			Missing:  []string{q.missingAudit(e, "who wrote the most")},
 		}

@@ -1,13 +1,11 @@
 package diagnosis
 
 import (
-	"fmt"
-	"hash/crc32"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 )
 
@@ -19,22 +17,6 @@ func quoted(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(strings.TrimLeft(text, "-"), "'", `'\''`) + "'"
-}
-
-// confine returns a command that moves a user's requests to the smallest priority level, which every cluster has.
-func confine(user string) string {
-	return fmt.Sprintf(`kubectl apply -f - <<'EOF'
-apiVersion: flowcontrol.apiserver.k8s.io/v1
-kind: FlowSchema
-metadata: {name: confine-%08x}
-spec:
-  matchingPrecedence: 500
-  priorityLevelConfiguration: {name: catch-all}
-  rules:
-  - subjects: [{kind: User, user: {name: %s}}]
-    resourceRules:
-    - {verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}
-EOF`, crc32.ChecksumIEEE([]byte(user)), strconv.Quote(user))
 }
 
 // blame names the client whose load a sign is, and says how to stop it.
@@ -51,7 +33,7 @@ func (i *Incident) blame(s *sign) {
 	case own:
 		i.Next = "It is part of the cluster itself, so read its own log for why it does so before you stop it."
 	default:
-		i.Next, i.Command = "Stop that client or scale it down, or confine it with this FlowSchema.", confine(i.Culprit)
+		i.Next, i.Command = "Stop that client or scale it down, or confine it with this FlowSchema.", advice.Confine(i.Culprit, "")
 	}
 }
 

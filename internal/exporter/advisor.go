@@ -4,6 +4,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
@@ -73,8 +74,8 @@ func WarnIfUntraced(p analysis.Process, logger *zap.Logger) bool {
 	if p.Version == "" || p.TracesConfirmed {
 		return false
 	}
-	logger.Warn("This apiserver may write no traces, and then slow requests do not show. From 1.31 it needs --v=2, or "+
-		"--vmodule=trace=2 if it logs text. If --vmodule is set already, all is well: that leaves no mark in the log",
+	logger.Warn("This apiserver may write no traces, and then slow requests do not show. "+advice.TracesOn(advice.ProgramOf(p.Version))+
+		" If --vmodule is set already, all is well: that leaves no mark in the log",
 		zap.String("version", series.Clean(p.Version, series.MaxLabelBytes)))
 	return true
 }

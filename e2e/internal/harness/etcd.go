@@ -16,7 +16,7 @@ const (
 	OldEtcd     = "etcd"
 )
 
-// Etcd is a running single-member etcd.
+// Etcd is a running member of an etcd.
 type Etcd struct {
 	*Process
 	URL string
@@ -31,17 +31,34 @@ func StartEtcd(t testing.TB) *Etcd {
 // StartEtcdOf runs the named etcd with an empty database.
 func StartEtcdOf(t testing.TB, tool string) *Etcd {
 	t.Helper()
-	client, peer := "http://"+FreeAddress(t), "http://"+FreeAddress(t)
-	e := &Etcd{URL: client, Process: Start(t, exec.Command(Tool(t, tool),
-		"--data-dir="+memoryDir(t),
-		"--listen-client-urls="+client,
-		"--advertise-client-urls="+client,
-		"--listen-peer-urls="+peer,
-		"--initial-advertise-peer-urls="+peer,
-		"--initial-cluster=default="+peer,
-	))}
-	e.WaitReady(t, Client, e.URL+"/health")
-	return e
+	return StartEtcdMembers(t, tool, 1)[0]
+}
+
+// StartEtcdMembers runs a cluster of the named etcd with an empty database.
+func StartEtcdMembers(t testing.TB, tool string, count int, flags ...string) []*Etcd {
+	t.Helper()
+	var peers []string
+	for i := range count {
+		peers = append(peers, fmt.Sprintf("member-%d=http://%s", i, FreeAddress(t)))
+	}
+	var members []*Etcd
+	for _, entry := range peers {
+		name, peer, _ := strings.Cut(entry, "=")
+		client := "http://" + FreeAddress(t)
+		members = append(members, &Etcd{URL: client, Process: Start(t, exec.Command(Tool(t, tool), append([]string{
+			"--name=" + name,
+			"--data-dir=" + memoryDir(t),
+			"--listen-client-urls=" + client,
+			"--advertise-client-urls=" + client,
+			"--listen-peer-urls=" + peer,
+			"--initial-advertise-peer-urls=" + peer,
+			"--initial-cluster=" + strings.Join(peers, ","),
+		}, flags...)...))})
+	}
+	for _, e := range members {
+		e.WaitReady(t, Client, e.URL+"/health")
+	}
+	return members
 }
 
 // Restart kills etcd if it is running, and starts it on the same data, addresses and log.
