@@ -40,15 +40,16 @@ type Collector struct {
 	// process is the analysis's latest word on the apiservers.
 	process analysis.Process
 
-	requests  requests
-	storage   storage
-	webhooks  webhooks
-	failures  failures
-	apiserver apiserver
-	clients   clients
-	phases    phases
-	etcd      etcd
-	input     input
+	requests    requests
+	storage     storage
+	webhooks    webhooks
+	failures    failures
+	apiserver   apiserver
+	clients     clients
+	phases      phases
+	etcd        etcd
+	controllers controllers
+	input       input
 }
 
 // New returns a Collector with every closed label set at zero.
@@ -67,6 +68,7 @@ func New(opts Options) *Collector {
 	c.clients.declare(c.table, opts.Users)
 	c.phases.declare(c.table)
 	c.etcd.declare(c.table)
+	c.controllers.declare(c.table)
 	c.input.declare(c.table)
 	c.table.BeforeCollect = func() {
 		c.apiserver.show(c.process)

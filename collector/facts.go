@@ -63,6 +63,13 @@ func (c facts) Etcd(f *analysis.EtcdFact) {
 	c.etcd.record(f)
 }
 
+func (c facts) Controller(f *analysis.ControllerFact) {
+	c.table.Lock()
+	defer c.table.Unlock()
+	c.input.begin(f.Place.Time)
+	c.controllers.record(f)
+}
+
 func (c facts) Skipped(log *analysis.Log, reason parser.UnparsedReason) {
 	c.table.Lock()
 	defer c.table.Unlock()

@@ -136,10 +136,10 @@ func readUnknown(r *Record, text []byte) {
 	readAnyError(r, text, false)
 	switch file := string(fileOf(r.Source)); {
 	case r.Kind != KindOther, r.MissingNamespace != "":
-	case len(r.Faults) > 0, file == leaderElection:
+	case len(r.Faults) > 0:
 		r.Kind = KindRoutine
 	// warnings.go repeats what the apiserver has told its own client, such as that an API is deprecated.
-	case otherPrograms[file], file == "warnings.go", isTriedAgain(text):
+	case file == "warnings.go", isTriedAgain(text):
 		everyday(r, text)
 	}
 }

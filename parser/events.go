@@ -1,6 +1,10 @@
 package parser
 
-import "time"
+import (
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
+)
 
 // Position is where something starts in the input.
 type Position struct {
@@ -20,8 +24,9 @@ type Record struct {
 	WrongZone bool
 	// Delayed is set for a trace that waited for its END while later records began, and so may come after them.
 	Delayed bool
-	// Foreign is set for a record of a controller, the scheduler or the kubelet, unless that is known to share the apiserver's process.
-	Foreign  bool
+	// Program is who wrote it, and UnknownProgram stands for the apiserver. Guessed is set if only its text tells.
+	Program  frame.Program
+	Guessed  bool
 	Position Position
 	// Pod is the apiserver's pod, as last named by a prefix, a section's title
 	// or an export. Most logs name none; those that mix several apiservers do.

@@ -168,22 +168,19 @@ func TestFaultsOfBuiltLines(t *testing.T) {
 func TestWhatOrdinaryClustersWriteIsKnown(t *testing.T) {
 	const everyday, byProduct, unknown = "everyday", "by-product", "unknown"
 	for line, want := range map[string]string{
-		`controller.go:1] loading OpenAPI spec for "v1.a.io" failed with: OpenAPI spec does not exist`:                                        everyday,
-		`controller.go:1] Error updating APIService "v1.a.io" with err: failed to download v1.a.io: resource not found`:                       everyday,
-		"repairip.go:1] the IPAddress: 10.0.0.1 for Service a/b has a wrong reference &v1.ParentReference{}; cleaning up":                     everyday,
-		"repair.go:1] the cluster IP 10.0.0.1 may have leaked: flagging for later clean up":                                                   everyday,
-		"repair.go:1] the cluster IP 10.0.0.1 for service a/b was assigned to multiple services; please recreate":                             unknown,
-		`stats.go:1] "Error getting keys" err="Too large resource version: 9, current: 7"`:                                                    everyday,
-		"compact.go:1] etcd: endpoint ([e]) compact failed: etcdserver: mvcc: required revision has been compacted":                           everyday,
-		"compact.go:1] etcd: endpoint ([e]) compact failed: etcdserver: mvcc: database space exceeded":                                        byProduct,
-		"reflector.go:1] k8s.io/client-go/informers/factory.go:1: watch of *v1.Pod ended with: too old resource version: 7 (9)":               everyday,
-		`autoregister_controller.go:1] v1.a.io failed with : Operation cannot be fulfilled on apiservices.apiregistration.k8s.io "v1.a.io"`:   everyday,
-		"warnings.go:1] v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice":                                          everyday,
-		"resource_quota_controller.go:1] unable to retrieve the complete list of server APIs: a.io/v1: stale GroupVersion discovery: a.io/v1": everyday,
-		`pod_workers.go:1] "Error syncing pod, skipping" err="back-off 10s restarting failed container"`:                                      everyday,
-		"leaderelection.go:1] error retrieving resource lock kube-system/kube-scheduler: client rate limiter Wait returned an error":          byProduct,
-		"later.go:1] a message of a later version: etcdserver: no leader":                                                                     byProduct,
-		"later.go:1] a message of a later version":                                                                                            unknown,
+		`controller.go:1] loading OpenAPI spec for "v1.a.io" failed with: OpenAPI spec does not exist`:                                      everyday,
+		`controller.go:1] Error updating APIService "v1.a.io" with err: failed to download v1.a.io: resource not found`:                     everyday,
+		"repairip.go:1] the IPAddress: 10.0.0.1 for Service a/b has a wrong reference &v1.ParentReference{}; cleaning up":                   everyday,
+		"repair.go:1] the cluster IP 10.0.0.1 may have leaked: flagging for later clean up":                                                 everyday,
+		"repair.go:1] the cluster IP 10.0.0.1 for service a/b was assigned to multiple services; please recreate":                           unknown,
+		`stats.go:1] "Error getting keys" err="Too large resource version: 9, current: 7"`:                                                  everyday,
+		"compact.go:1] etcd: endpoint ([e]) compact failed: etcdserver: mvcc: required revision has been compacted":                         everyday,
+		"compact.go:1] etcd: endpoint ([e]) compact failed: etcdserver: mvcc: database space exceeded":                                      byProduct,
+		"reflector.go:1] k8s.io/client-go/informers/factory.go:1: watch of *v1.Pod ended with: too old resource version: 7 (9)":             everyday,
+		`autoregister_controller.go:1] v1.a.io failed with : Operation cannot be fulfilled on apiservices.apiregistration.k8s.io "v1.a.io"`: everyday,
+		"warnings.go:1] v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice":                                        everyday,
+		"later.go:1] a message of a later version: etcdserver: no leader":                                                                   byProduct,
+		"later.go:1] a message of a later version":                                                                                          unknown,
 	} {
 		r, got := parse("E0408 22:50:44.532000       1 " + line).records[0], unknown
 		if r.Everyday && len(r.Faults) == 0 {

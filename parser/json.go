@@ -78,7 +78,7 @@ func (p *lineParser) klogJSONRecord(o *jsonObject, l *frame.Line) {
 		p.reject(UnparsedBadJSON, l.Raw, Position(l.Position))
 		return
 	}
-	h := header{Time: t, Zoned: true, Position: Position(l.Position), Pod: p.s.Pod}
+	h := header{Time: t, Zoned: true, Position: Position(l.Position), Pod: p.s.Pod, author: p.author}
 	if o.v == nil {
 		h.Level = Error
 	}

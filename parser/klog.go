@@ -17,10 +17,9 @@ type header struct {
 	Zoned bool `json:"zoned,omitempty"`
 	// Cut is set once the record has been reported as too long.
 	Cut bool `json:"cut,omitempty"`
-	// Delayed and Foreign are as in Record.
-	Delayed bool  `json:"delayed,omitempty"`
-	Foreign bool  `json:"foreign,omitempty"`
-	PID     int64 `json:"pid,omitempty"`
+	// Delayed is as in Record.
+	Delayed bool `json:"delayed,omitempty"`
+	author
 }
 
 // splitKlog reads what follows the stamp: "   pid file.go:line] message".
@@ -78,13 +77,7 @@ func (p *lineParser) klogLine(l *frame.Line) {
 	if mayBeJoined && !hasPrefix(message, `"HTTP"`) && l.SplitJoined(message) {
 		return
 	}
-	if h.PID = p.pids.of(line); h.PID != p.s.PID || p.s.PID == 0 {
-		if h.Foreign = isForeign(l, source, message); h.Foreign && (h.Level == Fatal || hasPrefix(message, commandFailed)) {
-			// Its death is not the apiserver's, and its stack follows.
-			p.reject(UnparsedOtherProgram, l.Raw, h.Position)
-			p.s.Owner = ownerListing
-			return
-		}
-	}
+	h.author = p.author
+	h.PID = p.pids.of(line)
 	p.beginRecord(&h, source, message, len(marker), l)
 }

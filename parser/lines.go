@@ -2,6 +2,7 @@ package parser
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
@@ -14,6 +15,9 @@ type lineParser struct {
 	clock   clock
 	pids    pids
 	s       state
+	opts    Options
+	// author is that of the current line.
+	author author
 
 	// Everything below is reused, so that hardly any record costs an allocation.
 	record   Record
@@ -39,24 +43,28 @@ type state struct {
 	// Container is that of the latest line, and Headless is set until a record of it has begun.
 	Container string `json:"container,omitempty"`
 	Headless  bool   `json:"headless,omitempty"`
+	// Shown is set once a record has shown an apiserver, where another program was presumed.
+	Shown bool `json:"shown,omitempty"`
 	// Anchor is the Unix time of a recent record, from which the next takes its year.
 	Anchor int64 `json:"anchor,omitempty"`
 }
 
 // NewDecoder is New without the framing, for the exporter, which has other logs' decoders share it. Other programs use New.
 func NewDecoder(h Handler, opts Options) frame.MainDecoder {
-	p := &lineParser{handler: h}
+	p := &lineParser{handler: h, opts: opts}
+	p.opts.Kinds = cmp.Or(opts.Kinds, frame.Apiserver)
 	p.clock = newClock(opts, &p.s.Anchor)
 	return p
 }
 
 func (p *lineParser) Decode(l *frame.Line) bool {
-	if !l.Program.MayBeApiserver() {
+	if !l.Program.MayBeApiserver() && l.Program.Kind()&p.opts.Kinds&frame.Controllers == 0 {
 		if len(l.Raw) > 0 {
 			p.reject(UnparsedOtherProgram, l.Raw, Position(l.Position))
 		}
 		return false
 	}
+	p.noteAuthor(l)
 	if l.Pod != p.s.Pod {
 		p.turnTo(l.Pod)
 	}
@@ -92,7 +100,7 @@ func (p *lineParser) headerless(l *frame.Line) {
 	case p.s.Owner == ownerListing, p.s.Owner == ownerNone && beginsListing(line):
 		p.s.Owner = ownerListing
 		p.reject(UnparsedOtherProgram, line, at)
-	case frame.Logrus(line) != nil, l.IsOtherUnits():
+	case frame.Logrus(line) != nil, l.Program.IsController(), l.IsOtherUnits():
 		p.reject(UnparsedOtherProgram, line, at)
 	case p.s.Owner != ownerDone:
 		p.reject(UnparsedNoHeader, line, at)

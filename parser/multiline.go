@@ -150,7 +150,7 @@ func (p *lineParser) traceLine(l *frame.Line) {
 		p.extendTrace(l.Text, l)
 	case frame.TraceMarker(l.Text) == nil:
 		p.headerless(l)
-	case p.s.Headless:
+	case p.s.Headless, l.Program.IsController():
 		// minikube cuts each log wherever its length is reached.
 	default:
 		p.reject(UnparsedOrphan, l.Text, Position(l.Position))
@@ -225,20 +225,12 @@ func (p *lineParser) emit(h *header, source, text []byte, marker int, breaks []i
 	r := &p.record
 	*r = Record{}
 	r.Time, r.Level, r.Position, r.Pod, r.Source, r.Text = h.Time, h.Level, h.Position, h.Pod, source, text
-	r.Delayed, r.Foreign, p.s.Owner = h.Delayed, h.Foreign, ownerNone
+	r.Delayed, p.s.Owner = h.Delayed, ownerNone
 	if marker > 0 {
 		p.readTrace(r, marker, breaks, h)
 	} else if p.readMessage(r) {
 		p.s.Owner = ownerDone
 	}
-	if h.PID != p.s.PID && r.ShowsApiserver() {
-		p.s.PID = h.PID
-	}
 	p.s.Last, p.s.Zoned, p.s.Spoken, p.s.File = r.Time, h.Zoned, true, r.Position.File
-	p.report()
-}
-
-func (p *lineParser) report() {
-	p.record.Container, p.s.Headless = p.s.Container, false
-	p.handler.Record(&p.record)
+	p.reportOf(&h.author)
 }

@@ -40,6 +40,10 @@ type Handler interface {
 
 // Options supply what a klog header leaves out.
 type Options struct {
+	// Kinds are the programs whose records are wanted. None means the apiserver.
+	Kinds frame.Kind
+	// Presumed wrote the records that do not show their program, until one shows an apiserver. The default is the apiserver.
+	Presumed frame.Program
 	// Location is the zone of the apiserver's clock. Nil means UTC.
 	Location *time.Location
 	// Written is a time less than a year after the first record, such as the

@@ -48,7 +48,7 @@ func TestMetricsReadsALogHoweverItIsStored(t *testing.T) {
 		"the kubelet's directories": {map[string]string{
 			pod + "kube-apiserver/0.log.20260408-225100.gz": testlog.Gzip(a), pod + "kube-apiserver/0.log.20260408-225200": b,
 			pod + "kube-apiserver/0.log": c, pod + "kube-apiserver/1.log": "", pod + "apiserver-log-exporter/0.log": other,
-			"pods/kube-system_kube-scheduler-n1_2b/kube-scheduler/0.log": other,
+			"pods/kube-system_kube-proxy-x_2b/kube-proxy/0.log": other,
 		}, []string{"pods"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,7 +89,7 @@ func TestMetricsNamesWhatIsWrongWithItsInput(t *testing.T) {
 		"compressed twice": testlog.Gzip(archive),
 		"first lines":      `Trace[1]:  ---"Txn call completed" 1298ms (22:50:58.287)]` + "\n",
 		"no such file":     "-",
-		"lines are other":  "I0408 22:50:00.000000       1 shared_informer.go:1] Caches are synced for job\nI0408 22:50:01.000000       1 garbagecollector.go:1] a\n",
+		"lines are other":  "I0408 22:50:00.000000       1 shared_informer.go:1] Caches are synced for job\nI0408 22:50:01.000000       1 pod_workers.go:1] a\n",
 		"other program":    "==> etcd [1] <==\nI0408 22:50:00.000000       1 a.go:1] a\n",
 	} {
 		file := filepath.Join(dir, strings.ReplaceAll(want, " ", "-"))

@@ -36,6 +36,8 @@ type Analysis struct {
 	half     half
 	etcd     etcdNotes
 	etcdFact EtcdFact
+	// renewalFailed has the controllers that have told of a lost lease, and are about to say so again as they exit.
+	renewalFailed []string
 }
 
 // Consumer receives facts. A fact and its slices are valid only during the call.
@@ -43,6 +45,7 @@ type Consumer interface {
 	Record(*Fact)
 	Request(*Request)
 	Etcd(*EtcdFact)
+	Controller(*ControllerFact)
 	// Skipped is a line of a log that was skipped or cut.
 	Skipped(*Log, parser.UnparsedReason)
 }

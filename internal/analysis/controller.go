@@ -1,9 +1,11 @@
 package analysis
 
 import (
+	"slices"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -13,7 +15,8 @@ type ControllerFact struct {
 	Program catalog.Program
 	Event   ControllerEvent
 	Level   parser.Level
-	// Subject is the namespace that hangs, or the object of a conflict or a denial.
+	// Subject is the version that starts, the namespace that hangs, the pod that is evicted, the host:port that is unreachable,
+	// or the object of a conflict or a denial. An object is namespace/name, or its name alone where the record has no more.
 	Subject string
 	// Answer is what the API said to a call that failed.
 	Answer Answer
@@ -58,3 +61,32 @@ const (
 	AnswerDenied       Answer = "denied"
 	AnswerError        Answer = "error"
 )
+
+// controller takes a record of the controller manager or the scheduler.
+func (in *Input) controller(r *parser.Record) {
+	latest, program := &in.manager, catalog.ControllerManager
+	if r.Program == frame.SchedulerProgram {
+		latest, program = &in.scheduler, catalog.Scheduler
+	}
+	f := &ControllerFact{Program: program, Level: r.Level, Faults: r.Faults, Text: r.Text}
+	f.Place = in.place(latest, r.Program.Kind(), r.Pod, r.Time, r.Position)
+	f.read(r)
+
+	// A loss is told twice, but an excerpt or a log that was filtered to its errors may have either line alone.
+	if a := in.a; f.Event == LeaseLost || f.Event == leaseExit || f.Event == ControllerStarted || f.Event == LeaseAcquired {
+		process := string(program) + " " + in.log.Origin.Log + " " + f.Place.Source.pod
+		told := slices.Contains(a.renewalFailed, process)
+		a.renewalFailed = slices.DeleteFunc(a.renewalFailed, func(other string) bool { return other == process })
+		switch {
+		case f.Event == LeaseLost:
+			a.renewalFailed = append(a.renewalFailed[max(len(a.renewalFailed)-MaxApiservers, 0):], process)
+		case f.Event == leaseExit && told:
+			f.Event = ""
+		case f.Event == leaseExit:
+			f.Event = LeaseLost
+		}
+	}
+	for _, c := range in.a.consumers {
+		c.Controller(f)
+	}
+}

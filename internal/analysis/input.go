@@ -20,7 +20,7 @@ type Input struct {
 	apiserver *Source
 	position  parser.Position
 
-	audit, etcd *Source
+	audit, etcd, manager, scheduler *Source
 }
 
 // Open returns the Input for a log.
@@ -38,6 +38,10 @@ func (in *Input) file(at parser.Position) *File {
 
 // Record implements parser.Handler.
 func (in *Input) Record(r *parser.Record) {
+	if r.Program.IsController() {
+		in.controller(r)
+		return
+	}
 	s, first := in.apiserver, in.apiserver == nil
 	other := first || r.Pod != "" && r.Pod != s.pod
 	if other {

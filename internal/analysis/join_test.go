@@ -22,6 +22,7 @@ type cluster struct {
 }
 
 func (*cluster) Record(*Fact)                        {}
+func (*cluster) Controller(*ControllerFact)          {}
 func (*cluster) Etcd(*EtcdFact)                      {}
 func (*cluster) Skipped(*Log, parser.UnparsedReason) {}
 

@@ -11,10 +11,11 @@ const savedStalls = 600
 
 // Saved is part of the state file: add fields, but never rename or reuse one.
 type Saved struct {
-	Apiservers []savedApiserver `json:"apiservers,omitempty"`
-	Stalls     []Stall          `json:"stalls,omitempty"`
-	Requests   savedJoin        `json:"requests,omitzero"`
-	Etcd       etcdNotes        `json:"etcd,omitempty"`
+	Apiservers    []savedApiserver `json:"apiservers,omitempty"`
+	Stalls        []Stall          `json:"stalls,omitempty"`
+	Requests      savedJoin        `json:"requests,omitzero"`
+	Etcd          etcdNotes        `json:"etcd,omitempty"`
+	RenewalFailed []string         `json:"renewal_failed,omitempty"`
 
 	// The first release wrote these, and knew apiservers by pod alone.
 	Only *podAnalyzer `json:"analysis,omitempty"`
@@ -60,7 +61,7 @@ func (a *Analysis) Save() Saved {
 	all := a.apiservers()
 	return Saved{
 		Apiservers: all[max(len(all)-MaxApiservers, 0):], Stalls: a.Stalls.All[max(len(a.Stalls.All)-savedStalls, 0):],
-		Requests: a.join.save(), Etcd: a.etcd,
+		Requests: a.join.save(), Etcd: a.etcd, RenewalFailed: a.renewalFailed,
 	}
 }
 
@@ -83,7 +84,7 @@ func (a *Analysis) Restore(saved Saved) {
 		a.Stalls.Add(stall)
 	}
 	a.restoreJoin(saved.Requests)
-	a.etcd = saved.Etcd
+	a.etcd, a.renewalFailed = saved.Etcd, saved.RenewalFailed
 	for _, s := range a.Sources {
 		a.resume(s)
 	}

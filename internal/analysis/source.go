@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -47,7 +48,7 @@ type Skip struct {
 	Excerpt string
 }
 
-// Source is one writer: an apiserver through all its runs, a member of etcd, or an apiserver's audit log.
+// Source is one writer: an apiserver through all its runs, a member of etcd, an apiserver's audit log, a controller manager or a scheduler.
 type Source struct {
 	Kind frame.Kind
 	// Name is the shortest that no other source of its kind has. It may change as others turn up.
@@ -68,6 +69,8 @@ type Source struct {
 
 	// pod is the latest name for it in its log, and firstPod that of its first record.
 	pod, firstPod string
+	// node was found when nodeFrom was its pod.
+	node, nodeFrom string
 	// container is that of its latest record.
 	container string
 	analyzer  *Analyzer
@@ -147,7 +150,35 @@ func (l *Log) shortName() string {
 }
 
 // nodeOf relies on the kubelet, which names a static pod after its node.
-func nodeOf(pod string) string { return strings.TrimPrefix(pod, "kube-apiserver-") }
+func nodeOf(pod string) string {
+	for _, program := range []frame.Program{frame.ApiserverProgram, frame.ControllerManagerProgram, frame.SchedulerProgram} {
+		if node, ok := strings.CutPrefix(pod, program.PodPrefix()); ok {
+			return node
+		}
+	}
+	return pod
+}
+
+var (
+	// nodeInPath is a static pod, as a name or a folder, or a bundle's folder for one node.
+	nodeInPath = regexp.MustCompile(`(?:^(?:kube-apiserver|kube-controller-manager|kube-scheduler|etcd)-|` +
+		`/kube-system/(?:kube-apiserver|kube-controller-manager|kube-scheduler|etcd)-|/(?:nodes|hosts)/)([a-z0-9][a-z0-9.-]*)/`)
+	// notANode ends the name of a Deployment's pod, or of one of EKS's streams.
+	notANode = regexp.MustCompile(`(?:^|-)(?:[b-df-hj-np-tv-xz24-9]{8,10}-[b-df-hj-np-tv-xz24-9]{5}|[0-9a-f]{32})$`)
+)
+
+// Node returns the node that the source's log shows it to run on, or "".
+func (s *Source) Node() string {
+	if of := s.pod + "/"; of != s.nodeFrom {
+		s.node, s.nodeFrom = "", of
+		for _, text := range []string{of, s.Log.Origin.Pod + "/", "/" + filepath.ToSlash(s.Log.Origin.Log)} {
+			if m := nodeInPath.FindStringSubmatch(text); s.node == "" && m != nil && !notANode.MatchString(m[1]) {
+				s.node = m[1]
+			}
+		}
+	}
+	return s.node
+}
 
 func (s *Source) count(t time.Time) {
 	switch s.Records++; {

@@ -62,7 +62,7 @@ func (h *History) samplersOf(kind frame.Kind) []*sampler {
 
 // leading returns the apiservers' logs, or failing those the logs that stand in best for them.
 func (h *History) leading() (samplers []*sampler) {
-	for _, kind := range []frame.Kind{frame.Apiserver, frame.Audit, frame.Etcd} {
+	for _, kind := range []frame.Kind{frame.Apiserver, frame.Audit, frame.Etcd, frame.ControllerManager, frame.Scheduler} {
 		if samplers = h.samplersOf(kind); len(samplers) > 0 {
 			break
 		}

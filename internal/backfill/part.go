@@ -95,6 +95,11 @@ func (p *Part) Request(q *analysis.Request) { p.at(q.Source, q.Time).Request(q) 
 // Etcd implements analysis.Consumer.
 func (p *Part) Etcd(f *analysis.EtcdFact) { p.at(f.Place.Source, f.Time).Etcd(f) }
 
+// Controller implements analysis.Consumer.
+func (p *Part) Controller(f *analysis.ControllerFact) {
+	p.at(f.Place.Source, f.Place.Time).Controller(f)
+}
+
 // Skipped implements analysis.Consumer.
 func (p *Part) Skipped(log *analysis.Log, reason parser.UnparsedReason) {
 	if lines := p.linesOf(log); lines.latest == nil {

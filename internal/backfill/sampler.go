@@ -47,6 +47,10 @@ func newSampler(h *History, of *analysis.Source) *sampler {
 		logs.AddLog("etcd").SetUp(true)
 	case frame.Audit:
 		logs.AddLog("audit").SetUp(true)
+	case frame.ControllerManager:
+		logs.AddLog("controller-manager").SetUp(true)
+	case frame.Scheduler:
+		logs.AddLog("scheduler").SetUp(true)
 	default:
 		logs.SetUp(true)
 	}

@@ -21,7 +21,8 @@ type Handler interface {
 type Options struct {
 	// Kinds are the logs whose lines are wanted. None means the apiserver's.
 	Kinds frame.Kind
-	// Location and Written are as in parser.Options.
+	// Presumed, Location and Written are as in parser.Options.
+	Presumed frame.Program
 	Location *time.Location
 	Written  time.Time
 	// Saved is as in frame.Options.
@@ -43,23 +44,15 @@ func New(h Handler, opts Options) frame.Stream {
 		lines.decoder.Location = opts.Location
 		framing.Decoders = append(framing.Decoders, lines)
 	}
-	if opts.Kinds != 0 && opts.Kinds&frame.Apiserver == 0 {
+	if opts.Kinds != 0 && opts.Kinds&(frame.Apiserver|frame.Controllers) == 0 {
 		return frame.New(&otherLines{handler: h}, framing)
 	}
-	return frame.New(parser.NewDecoder(h, parser.Options{Location: opts.Location, Written: opts.Written}), framing)
-}
-
-// KindOf returns the log that a line is of, by its look alone, or 0 if it starts no record.
-func KindOf(l *frame.Line) frame.Kind {
-	switch {
-	case l.Program == frame.OtherProgram:
-		return 0
-	case isKlog(l):
-		return frame.Apiserver
-	case auditText(l, true) != nil:
-		return frame.Audit
-	case etcdText(l) != nil:
-		return frame.Etcd
+	switch opts.Kinds {
+	case frame.ControllerManager:
+		opts.Presumed = frame.ControllerManagerProgram
+	case frame.Scheduler:
+		opts.Presumed = frame.SchedulerProgram
 	}
-	return 0
+	klog := parser.Options{Kinds: opts.Kinds, Presumed: opts.Presumed, Location: opts.Location, Written: opts.Written}
+	return frame.New(parser.NewDecoder(h, klog), framing)
 }

@@ -18,7 +18,7 @@ type etcdLines struct {
 }
 
 func (e *etcdLines) Decode(l *frame.Line) bool {
-	if l.Program == frame.OtherProgram || l.Program == frame.ApiserverProgram || isKlog(l) {
+	if l.Program != frame.UnknownProgram && l.Program != frame.EtcdProgram || isKlog(l) {
 		return false
 	}
 	text := etcdText(l)

@@ -7,8 +7,8 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
-// otherLines reports what no decoder took, in a log of which the apiserver's
-// records are not wanted. It quotes nothing: a piece of a line may hold a stored value.
+// otherLines reports what no decoder took, in a log of which no klog
+// is wanted. It quotes nothing: a piece of a line may hold a stored value.
 type otherLines struct{ handler Handler }
 
 func (o *otherLines) Decode(l *frame.Line) bool {
@@ -16,7 +16,7 @@ func (o *otherLines) Decode(l *frame.Line) bool {
 	switch {
 	case len(bytes.TrimSpace(l.Raw)) == 0:
 		return true
-	case l.Program == frame.OtherProgram, isKlog(l), l.IsOtherUnits():
+	case l.Program == frame.OtherProgram, l.Program.IsController(), isKlog(l), l.IsOtherUnits():
 		reason = parser.UnparsedOtherProgram
 	case l.Form == frame.JSON:
 		reason = parser.UnparsedBadJSON

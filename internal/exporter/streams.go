@@ -34,6 +34,9 @@ func (e *Exporter) decoding(kinds frame.Kind, written time.Time) decode.Options 
 		// k3s writes etcd's lines, or kine's, among the apiserver's.
 		kinds |= frame.Etcd
 	}
+	if kinds&frame.Apiserver != 0 {
+		kinds |= frame.Controllers
+	}
 	return decode.Options{Kinds: kinds, Location: e.opts.Location, Written: written}
 }
 

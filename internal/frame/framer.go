@@ -94,6 +94,9 @@ type state struct {
 	Foreign bool   `json:"foreign,omitempty"`
 	Etcd    bool   `json:"etcd,omitempty"`
 	Pod     string `json:"named_pod,omitempty"`
+	// Controller and ControllerPod are set inside a section of the controller manager or the scheduler.
+	Controller    Program `json:"titled_controller,omitempty"`
+	ControllerPod string  `json:"titled_controller_pod,omitempty"`
 	// Container is the ID in the title of a section of `minikube logs`.
 	Container string `json:"titled_container,omitempty"`
 	// Prefix is what stood before the latest record that had one.

@@ -58,7 +58,7 @@ type Line struct {
 	// Pod is the apiserver's pod, as last named by a prefix, a section's title or an export.
 	Pod     string
 	Program Program
-	// Member is any text that holds the name of etcd's pod, where an export gives it apart from the line.
+	// Member is any text that holds the name of etcd's or a controller's pod, where an export gives it apart from the line.
 	Member string
 	// Wrapped is set if the line came in a CRI or JSON envelope, which never holds another.
 	Wrapped bool

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 )
 
@@ -16,7 +17,22 @@ const (
 	ApiserverProgram
 	EtcdProgram
 	OtherProgram
+	ControllerManagerProgram
+	SchedulerProgram
 )
+
+// Kind returns the log that a program writes.
+func (p Program) Kind() Kind {
+	return [...]Kind{Apiserver, Apiserver, Etcd, Others, ControllerManager, Scheduler}[min(p, SchedulerProgram)]
+}
+
+// IsController is true of the controller manager and the scheduler.
+func (p Program) IsController() bool { return p >= ControllerManagerProgram }
+
+// PodPrefix is what stands before the node in the name of a program's static pod.
+func (p Program) PodPrefix() string {
+	return [...]string{podPrefix, podPrefix, "etcd-", "", "kube-controller-manager-", "kube-scheduler-"}[min(p, SchedulerProgram)]
+}
 
 // MayBeApiserver is true in doubt.
 func (p Program) MayBeApiserver() bool { return p <= ApiserverProgram }
@@ -28,8 +44,11 @@ func ProgramOf(name []byte) Program {
 		return ApiserverProgram
 	case "etcd", "kine":
 		return EtcdProgram
-	case "kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "cloud-controller-manager",
-		"coredns", "containerd", "metrics-server", "apiserver-log-exporter":
+	case "kube-controller-manager":
+		return ControllerManagerProgram
+	case "kube-scheduler":
+		return SchedulerProgram
+	case "kubelet", "kube-proxy", "cloud-controller-manager", "coredns", "containerd", "metrics-server", "apiserver-log-exporter":
 		return OtherProgram
 	}
 	return UnknownProgram
@@ -119,6 +138,10 @@ func programOfTitle(name []byte) Program {
 		return UnknownProgram
 	case contains(name, "/etcd/") || contains(name, "/etcd-"):
 		return EtcdProgram
+	case contains(name, "/kube-controller-manager/") || contains(name, "_kube-system_kube-controller-manager-"):
+		return ControllerManagerProgram
+	case contains(name, "/kube-scheduler/") || contains(name, "_kube-system_kube-scheduler-"):
+		return SchedulerProgram
 	}
 	return OtherProgram
 }
@@ -153,7 +176,10 @@ func (f *Framer) section(line []byte) bool {
 	}
 	f.main.Flush()
 	f.s.Container = string(bytes.Trim(container, `["] <=`))
-	if f.s.Foreign, f.s.Etcd = !program.MayBeApiserver(), program == EtcdProgram; !f.s.Foreign {
+	f.s.Foreign, f.s.Etcd, f.s.Controller, f.s.ControllerPod = !program.MayBeApiserver(), program == EtcdProgram, UnknownProgram, ""
+	if program.IsController() {
+		f.s.Controller, f.s.ControllerPod = program, string(podIn(line, program))
+	} else if !f.s.Foreign {
 		f.notePod(line)
 	}
 	return true
@@ -166,7 +192,7 @@ func (f *Framer) sectionProgram() Program {
 	case f.s.Etcd:
 		return EtcdProgram
 	}
-	return OtherProgram
+	return cmp.Or(f.s.Controller, OtherProgram)
 }
 
 const podPrefix = "kube-apiserver-"
@@ -175,10 +201,23 @@ const podPrefix = "kube-apiserver-"
 // prefix, a section's title, or a member of an export. Pods are named alike
 // wherever they run, so one rule serves kubectl, stern, tail and the clouds.
 func (f *Framer) notePod(text []byte) {
+	if name := podIn(text, ApiserverProgram); name != nil && string(name) != f.s.Pod {
+		f.s.Pod = string(name)
+		f.current.Pod = f.s.Pod
+	}
+}
+
+// ControllerPod returns the pod of a line whose Program is a controller, or "".
+func (l *Line) ControllerPod() string {
+	return cmp.Or(string(podIn([]byte(l.Member), l.Program)), string(podIn(l.Prefix(), l.Program)), l.framer.s.ControllerPod)
+}
+
+// podIn returns the first name of a program's pod in a text, or nil.
+func podIn(text []byte, program Program) []byte {
 	const longestName = 253
-	at := bytes.Index(text, []byte(podPrefix))
+	at := bytes.Index(text, []byte(program.PodPrefix()))
 	if at < 0 {
-		return
+		return nil
 	}
 	name := text[at:min(len(text), at+longestName)]
 	for i, c := range name {
@@ -187,10 +226,10 @@ func (f *Framer) notePod(text []byte) {
 			break
 		}
 	}
-	if string(name) != f.s.Pod && len(name) > len(podPrefix) && !isFileName(name) {
-		f.s.Pod = string(name)
-		f.current.Pod = f.s.Pod
+	if len(name) == len(program.PodPrefix()) || isFileName(name) {
+		return nil
 	}
+	return name
 }
 
 // isFileName knows the rotated and previous logs of one apiserver, which are named like pods.

@@ -35,4 +35,10 @@ const (
 	Apiserver Kind = 1 << iota
 	Etcd
 	Audit
+	ControllerManager
+	Scheduler
+	// Others is the klog of any further program, such as the kubelet. It is read only to tell whose a file is.
+	Others
+
+	Controllers = ControllerManager | Scheduler
 )

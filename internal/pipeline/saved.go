@@ -46,7 +46,7 @@ func Find(args []string, stdin io.Reader, location *time.Location) (s *Saved, er
 }
 
 func (s *Saved) decode(h decode.Handler, start savedlog.Start) frame.Stream {
-	return decode.New(h, decode.Options{Kinds: start.MayHold, Location: cmp.Or(start.Location, s.Export.Location), Written: start.Written, Saved: true})
+	return decode.New(h, decode.Options{Kinds: start.MayHold, Presumed: start.Presumed, Location: cmp.Or(start.Location, s.Export.Location), Written: start.Written, Saved: true})
 }
 
 // Read gives each group of logs a consumer of its own, fills several at once, and merges them in the order

@@ -20,7 +20,14 @@ func (s *skimmer) Record(r *parser.Record) {
 	// Unlike klog, traces and the etcd client write the year.
 	dated := r.Kind == parser.KindTrace || bytes.Contains(r.Source, []byte("retry_interceptor"))
 	s.record = savedlog.Record{Kind: frame.Apiserver, Time: r.Time, Line: r.Position.Line, Dated: dated, Ours: onlyKubeApiserverWrites(r), Pod: r.Pod, Text: r.Text}
-	s.record.Foreign, s.record.Served = r.Foreign, r.ShowsApiserver()
+	if r.Guessed {
+		s.record.Guess = r.Program
+	}
+	if r.Program == frame.UnknownProgram {
+		s.record.API, s.record.Server = r.ShowsAPI(), r.ShowsServer()
+	} else {
+		s.record.Ours = false
+	}
 	s.see(&s.record)
 }
 

@@ -78,7 +78,7 @@ func (r *Reader) look(f File, depth int) ([]File, error) {
 var otherAuditLogs = regexp.MustCompile(`[/\\](?:openshift-apiserver|oauth-apiserver|oauth-server)[/\\][^/\\]+$`)
 
 func (f *File) isOtherPrograms() bool {
-	return f.Origin.Container != "" && !f.Origin.IsApiserver() && f.Origin.Container != "etcd" || otherAuditLogs.MatchString(f.Path)
+	return f.Origin.Container != "" && !f.Origin.IsApiserver() && f.Origin.Container != "etcd" && f.namedProgram() == frame.UnknownProgram || otherAuditLogs.MatchString(f.Path)
 }
 
 // namedKinds are the logs that a file's own name or its container's speaks of.
@@ -98,27 +98,42 @@ func (f *File) namedKinds() (kinds frame.Kind) {
 func (r *Reader) choose(root string, files []File) (taken []File) {
 	hasKlog := func(f File) bool { return f.opening.holds&frame.Apiserver != 0 }
 	var named bool
-	var rest []File
+	var rest, controllers []File
+	authors, bundle := map[string]frame.Program{}, false
+	for _, l := range logsOf(files) {
+		authors[l.Name] = authorOf(l.Files...)
+		bundle = bundle || authors[l.Name] == frame.OtherProgram || l.Files[0].isOtherPrograms()
+	}
+	// Among the logs of a node's many programs, only that is an apiserver's which shows it.
+	mayBeApiservers := func(f File) bool {
+		return !f.isOtherPrograms() && (!bundle || authors[f.Origin.Log] == frame.ApiserverProgram)
+	}
 	for _, f := range files {
 		switch {
 		case f.isOtherPrograms():
 			rest = append(rest, f)
 		case !hasKlog(f) && f.opening.holds|f.namedKinds() != 0:
 			taken = append(taken, f)
+		case hasKlog(f) && authors[f.Origin.Log].IsController():
+			controllers = append(controllers, f)
 		case f.Origin.IsApiserver() || strings.Contains(strings.TrimPrefix(f.Path, root), "apiserver"):
 			taken, named = append(taken, f), true
 		default:
 			rest = append(rest, f)
 		}
 	}
-	found, alone := slices.ContainsFunc(taken, hasKlog), len(taken) == 0
+	found, alone := slices.ContainsFunc(taken, hasKlog), len(taken)+len(controllers) == 0
 	var silent []string
 	for _, f := range rest {
 		switch {
 		case alone && f.isOtherPrograms():
-			r.peekFile(&f)
-			taken = append(taken, f)
-		case !named && !f.isOtherPrograms(), f.opening.ours && !found:
+			// The apiserver's container may have any name.
+			if r.peekFile(&f); len(rest) == 1 || f.opening.ours || !hasKlog(f) {
+				taken = append(taken, f)
+			} else {
+				silent = append(silent, f.Path)
+			}
+		case !named && mayBeApiservers(f), f.opening.ours && !found:
 			taken = append(taken, f)
 		case !f.opening.ours:
 			silent = append(silent, f.Path)
@@ -129,7 +144,7 @@ func (r *Reader) choose(root string, files []File) (taken []File) {
 	if len(silent) > 0 {
 		r.LeftOut = append(r.LeftOut, fmt.Errorf("%s: left out %d of its files, whose paths do not name the apiserver, such as %s", root, len(silent), silent[0]))
 	}
-	return slices.DeleteFunc(taken, func(f File) bool {
+	return slices.DeleteFunc(append(taken, controllers...), func(f File) bool {
 		refused := errors.Is(f.opening.err, fs.ErrPermission) || errors.As(f.opening.err, new(UnreadError))
 		if refused {
 			r.unread(f.Path, f.explain(f.opening.err))

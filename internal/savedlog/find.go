@@ -5,6 +5,7 @@
 //	archive.go, limits.go   zip and tar files as directories
 //	unpack.go               compression
 //	peek.go                 what the start of a file tells
+//	authors.go              whose klog a file holds
 //	copies.go               a file that another holds is left out
 //	mark.go                 to notice the text that is still read twice
 //	read.go                 a log's text to a stream
@@ -161,8 +162,12 @@ func date(logs []Log) {
 			logs[i].dated, beside = cmp.Or(logs[i].dated, f.opening.dated), cmp.Or(beside, f.opening.beside)
 		}
 	}
+	dated := slices.IndexFunc(logs, func(l Log) bool { return !l.dated.IsZero() })
 	for i := range logs {
 		logs[i].dated = cmp.Or(logs[i].dated, logs[i].Files[0].opening.beside, beside)
+		if logs[i].dated.IsZero() && dated >= 0 && authorOf(logs[i].Files...).IsController() {
+			logs[i].dated = logs[dated].dated.AddDate(0, 6, 0)
+		}
 	}
 }
 

@@ -16,18 +16,20 @@ const (
 	peekBytes       = 256 << 10
 	yearSearchBytes = 4 << 20
 
-	anyKind = frame.Apiserver | frame.Etcd | frame.Audit
+	anyKind = frame.Apiserver | frame.Etcd | frame.Audit | frame.Controllers
 )
 
 // Record is all that this package knows of a log's grammar.
 type Record struct {
+	// Kind is Apiserver for the klog of any program.
 	Kind frame.Kind
 	Time time.Time
 	Line int64
 	// Dated is set if it has a year of its own, and Ours if no program but kube-apiserver writes it.
 	Dated, Ours bool
-	// Foreign is set if it is a controller's or the like, and Served if some apiserver must have written it.
-	Foreign, Served bool
+	// Guess is the other program that its text shows. API and Server are as parser.Record's ShowsAPI and ShowsServer.
+	Guess       frame.Program
+	API, Server bool
 	// Zone is how far east of UTC a datastore's clock is, in seconds.
 	Zone int
 	// Pod and Text are the same in any envelope. Text is valid only during the call that gets it.
@@ -41,6 +43,8 @@ type Start struct {
 	Written time.Time
 	// Holds are the kinds of records with which it starts, and MayHold those to look for.
 	Holds, MayHold frame.Kind
+	// Presumed wrote the klog that does not show its program.
+	Presumed frame.Program
 	// Location is the zone of the times that name none, if the log itself has shown it.
 	Location *time.Location
 }
@@ -52,13 +56,10 @@ type opening struct {
 
 	holds frame.Kind
 	// only is set if the file is known to hold nothing else.
-	only bool
-	// othersOnly is set if all of it is the klog of a controller, the scheduler or the kubelet.
-	othersOnly bool
-	ours       bool
-	// foreign and served are as in any of its records.
-	foreign, served bool
-	zone            zoneHint
+	only    bool
+	ours    bool
+	authors authors
+	zone    zoneHint
 	// first is the time of the first record, and start what tells that record in any copy.
 	first time.Time
 	start recordID
@@ -75,7 +76,7 @@ func (o *opening) see(r *Record) {
 		o.first, o.start, o.line = r.Time, idOf(r), r.Line
 	}
 	o.holds |= r.Kind
-	o.foreign, o.served = o.foreign || r.Foreign, o.served || r.Served
+	o.authors.see(r)
 	o.zone.see(r)
 	o.mark.see(r.Time, len(r.Text))
 	o.ours = o.ours || r.Ours || o.holds&frame.Apiserver != 0 && o.holds != frame.Apiserver
@@ -94,7 +95,7 @@ func (o *opening) see(r *Record) {
 func (r *Reader) peek(f *File, t *text, limit int) (o opening) {
 	var head bytes.Buffer
 	o.zone.assumed = cmp.Or(r.Export.Location, time.UTC)
-	stream := r.Skim(Start{Written: t.written, MayHold: anyKind}, o.see)
+	stream := r.Skim(Start{Written: t.written, MayHold: anyKind | frame.Others}, o.see)
 	if t.export != nil {
 		t.export.Sample(stream.Entry)
 		stream.Flush()
@@ -109,8 +110,6 @@ func (r *Reader) peek(f *File, t *text, limit int) (o opening) {
 	// People name a whole dump after the etcd that troubles them, so only the kubelet's name for etcd's log counts.
 	named := o.holds == frame.Audit && f.namedKinds()&frame.Audit != 0 || o.holds == frame.Etcd && f.Origin.Container == "etcd"
 	o.only = named || (o.holds == frame.Etcd || o.holds == frame.Audit) && errors.Is(err, io.EOF)
-	// In a longer file, the apiserver that shares a process with them may yet speak.
-	o.othersOnly = o.foreign && !o.served && o.holds == frame.Apiserver && errors.Is(err, io.EOF)
 	if o.holds == 0 {
 		// The audit log's legacy format counts only in a file of its own.
 		stream = r.Skim(Start{MayHold: frame.Audit}, o.see)

@@ -95,8 +95,10 @@ func (r *Reader) start(log *Log, t *text) Start {
 	if only && (holds == frame.Etcd || holds == frame.Audit) {
 		start.MayHold = holds
 	}
-	if o.othersOnly && len(log.Files) == 1 {
-		start.MayHold &^= frame.Apiserver
+	files := slices.Clone(log.Files)
+	files[0].opening = o
+	if author := authorOf(files...); !author.MayBeApiserver() {
+		start.Presumed, start.Holds = author, author.Kind()
 	}
 	start.Location = o.zone.location()
 	if t.export != nil && !t.export.Written.IsZero() {

@@ -122,3 +122,6 @@ func (s *Summary) Record(f *analysis.Fact) {
 
 // Skipped implements analysis.Consumer. The analysis has counted it for its log.
 func (*Summary) Skipped(*analysis.Log, parser.UnparsedReason) {}
+
+// Controller implements analysis.Consumer.
+func (*Summary) Controller(*analysis.ControllerFact) {}

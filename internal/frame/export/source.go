@@ -63,11 +63,11 @@ func (p programs) sourceOf(row []field) (s source) {
 			continue
 		}
 		n := p.lookUp(f.value)
-		if s.stranger = true; f.role >= rolePod && (n.program == frame.EtcdProgram && strings.Contains(n.text, memberPrefix) || strings.Contains(n.text, podPrefix)) && f.goesBefore(pod) {
+		if s.stranger = true; f.role >= rolePod && (n.program != frame.OtherProgram && strings.Contains(n.text, n.program.PodPrefix()) || strings.Contains(n.text, podPrefix)) && f.goesBefore(pod) {
 			pod, s.pod = f, n.text
 		}
-		// The apiserver's pod may have other containers, which are named after it.
-		if f.role == roleContainer && strings.HasPrefix(n.text, podPrefix) {
+		// The pods of the apiserver and the controllers may have other containers, which are named after them.
+		if f.role == roleContainer && (strings.HasPrefix(n.text, podPrefix) || n.program.IsController() && strings.HasPrefix(n.text, n.program.PodPrefix())) {
 			n.program = frame.UnknownProgram
 		} else if f.role == roleCategory && n.program == frame.UnknownProgram {
 			n.program = frame.OtherProgram
@@ -138,6 +138,8 @@ func (all *sources) settle(s source) (program frame.Program, pod string) {
 		return frame.OtherProgram, ""
 	case s.program == frame.EtcdProgram && !strings.Contains(s.pod, memberPrefix) && s.host != "" && all.members.several:
 		return s.program, memberPrefix + strings.ToLower(s.host)
+	case s.program.IsController() && s.pod == "" && s.host != "":
+		return s.program, s.program.PodPrefix() + strings.ToLower(s.host)
 	case !s.program.MayBeApiserver():
 		return s.program, s.pod
 	case s.pod == "" && s.host != "" && all.hosts.several:
