@@ -88,7 +88,7 @@ func (p *lineParser) guessProgram(r *Record) (program frame.Program, sure bool) 
 			return frame.OtherProgram, true
 		case hasPrefix(text, "leaderelection lost"):
 			return frame.SchedulerProgram, false
-		case contains(text, "unable to load configmap based request-header-client-ca-file"):
+		case contains(text, "unable to load configmap based"):
 			// kube-apiserver is the one that writes that ConfigMap, and by default the scheduler starts without it.
 			return frame.ControllerManagerProgram, false
 		}
@@ -222,7 +222,7 @@ func (r *Record) ShowsAPI() bool {
 		}
 		return r.Lifecycle != LifecycleServing && (r.Lifecycle != LifecycleCacheSynced || r.Starting)
 	case KindWebhookFailure, KindWebhookDenial, KindWebhookEcho:
-		return true
+		return string(fileOf(r.Source)) == "dispatcher.go"
 	default:
 		return r.Starting || r.Error == ErrorWatchCache || contains(r.Source, "retry_interceptor")
 	}
@@ -233,7 +233,7 @@ func (r *Record) ShowsAPI() bool {
 func (r *Record) ShowsServer() bool {
 	switch r.Error {
 	case "", ErrorPanic, ErrorConversionWebhook:
-		return r.Kind == KindCanceled || r.RequestLine != nil || r.ShowsAPI() && r.Lifecycle != LifecycleStarted
+		return r.Kind == KindCanceled || r.Webhook.Name != "" || r.RequestLine != nil || r.ShowsAPI() && r.Lifecycle != LifecycleStarted
 	case ErrorAuthentication:
 		// The kubelet has the same words in server.go.
 		return string(fileOf(r.Source)) != "server.go"

@@ -91,7 +91,7 @@ func controllerLog(line string) string {
 
 func TestWhatAControllersRecordMeans(t *testing.T) {
 	for line, want := range controllerLines {
-		if got := tell(frame.ControllerManager, controllerLog(line)).what; len(got) != 1 || got[0] != want {
+		if got := tell(frame.Scheduler, "==> kube-scheduler <==\n"+controllerLog(line)).what; len(got) != 1 || got[0] != want {
 			t.Errorf("%s\nmeans %q, want %q", line, got, want)
 		}
 	}
@@ -129,7 +129,7 @@ func TestTheFactsOfRealControllers(t *testing.T) {
 		{"crash-loop-certificate/controller-manager", "died unreachable 10.0.0.11:6443", "command failed"},
 		{"conversion-webhook-down/controller-manager", "namespace_hangs error preview conversion_webhook Tenant.apps.infra.example", "namespace preview failed"},
 		{"pods-denied/controller-manager", "call_failed denied ingest/web-7786bbd476", "exceeded quota"},
-		{"controllers-fight/controller-manager", "call_failed conflict web", "fulfilled on deployments"},
+		{"controllers-fight/controller-manager", "call_failed conflict telemetry/web-7786bbd476", `sync \"telemetry/web-7786bbd476\" failed with Operation`},
 	} {
 		log, kind := string(testlog.ReadFile(t, "incidents/"+c.log+".log.gz")), frame.ControllerManager
 		if strings.HasSuffix(c.log, "scheduler") {
