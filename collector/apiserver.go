@@ -8,8 +8,8 @@ import (
 
 // apiserver answers: which apiserver is this, what is it doing, and would we see a slow request?
 type apiserver struct {
-	events, info, started *series.Vec
-	confirmed             *series.Series
+	events, info, minor, started *series.Vec
+	confirmed                    *series.Series
 }
 
 func (m *apiserver) declare(t *series.Table) {
@@ -26,6 +26,10 @@ func (m *apiserver) declare(t *series.Table) {
 		Name: "apiserver_info", Type: series.Gauge, Absent: true,
 		Help:   "Always 1, with the version of the apiserver's latest start.",
 		Labels: []series.Label{{Name: "version"}},
+	})
+	m.minor = t.Declare(&series.Family{
+		Name: "apiserver_minor_version", Type: series.Gauge, Absent: true,
+		Help: "The minor number of that version, such as 34 for v1.34.3.",
 	})
 	m.started = t.Declare(&series.Family{
 		Name: "apiserver_start_time_seconds", Type: series.Gauge, Absent: true,
@@ -50,5 +54,8 @@ func (m *apiserver) show(known analysis.Process) {
 		m.info.Reset()
 		m.info.With(known.Version).Set(1)
 		m.started.With().SetTime(known.Started)
+	}
+	if minor, ok := known.Minor(); ok {
+		m.minor.With().Set(float64(minor))
 	}
 }

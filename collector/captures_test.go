@@ -179,3 +179,13 @@ func TestTheSizeOfEtcdOutlivesARestart(t *testing.T) {
 	restart(t, before, after)
 	wantNear(t, "the size", testlog.Gather(t, after).Sum(t, "etcd_db_size_bytes"), 4096, 0)
 }
+
+// The capture's etcd.log.gz has 64 lines of "request stats" for a Txn, and only 4 slow applies of one.
+func TestEtcdsOwnLogCountsTransactionsThatWaitedForItsDisk(t *testing.T) {
+	s := readInTurn(t, New(Options{}), "incidents/etcd-disk/etcd.log.gz")
+	for name, want := range map[string]float64{"etcd_served_txn_duration_seconds_count": 64, "etcd_db_quota_bytes": 96 << 20} {
+		if got := s.By(t, name)[""]; got != want {
+			t.Errorf("%s is %v, want %v", name, got, want)
+		}
+	}
+}

@@ -8,7 +8,7 @@ import (
 
 // etcd answers: what does the datastore say of itself?
 type etcd struct {
-	requests, bytes, fsyncs, events, size *series.Vec
+	requests, bytes, txns, fsyncs, events, size, quota *series.Vec
 }
 
 func (m *etcd) declare(t *series.Table) {
@@ -25,6 +25,11 @@ func (m *etcd) declare(t *series.Table) {
 	m.bytes = t.Declare(&series.Family{
 		Name: "etcd_slow_request_bytes_total", Type: series.Counter, Optional: true, Labels: []series.Label{group, resource},
 		Help: "Size of the responses to etcd's slow applies.",
+	})
+	m.txns = t.Declare(&series.Family{
+		Name: "etcd_served_txn_duration_seconds", Type: series.Histogram, Optional: true, Buckets: slowBuckets,
+		Help:  "Duration of the slow transactions (over 300 ms) that this member served, as etcd logs them from 3.5. It needs no traces.",
+		Notes: "The same transactions show in `etcd_txn_duration_seconds`: take the larger count, not the sum.",
 	})
 	m.fsyncs = t.Declare(&series.Family{
 		Name: "etcd_slow_fsync_duration_seconds", Type: series.Histogram, Optional: true, Buckets: slowBuckets[2:],
@@ -45,17 +50,28 @@ func (m *etcd) declare(t *series.Table) {
 		Name: "etcd_db_size_bytes", Type: series.Gauge, Absent: true, Kept: true,
 		Help: "Size of etcd's database as last logged, which from 3.5.12 is at each compaction.",
 	})
+	m.quota = t.Declare(&series.Family{
+		Name: "etcd_db_quota_bytes", Type: series.Gauge, Absent: true, Kept: true,
+		Help: "Size at which etcd refuses writes, as it logs at its start.",
+	})
 }
 
 func (m *etcd) record(f *analysis.EtcdFact) {
 	// SQL has no leader and no WAL of etcd's, so a zero would be false comfort.
 	if m.requests.Show(); !f.SQL {
 		m.bytes.Show()
+		m.txns.Show()
 		m.fsyncs.Show()
 		m.events.Show()
 	}
 	if f.DBSize > 0 {
 		m.size.With().Set(float64(f.DBSize))
+	}
+	if f.Quota > 0 {
+		m.quota.With().Set(float64(f.Quota))
+	}
+	if f.TxnTook > 0 {
+		m.txns.With().Observe(f.TxnTook)
 	}
 	switch q := &f.Request; f.Kind {
 	case etcdlog.Other, etcdlog.SlowConsensus:

@@ -46,6 +46,9 @@ func alwaysTraces(version string) bool {
 	return known && minor < 31
 }
 
+// Minor returns 34 for v1.34.3.
+func (p Process) Minor() (minor int, known bool) { return minorOf(p.Version) }
+
 func minorOf(version string) (minor int, known bool) {
 	rest, ok := strings.CutPrefix(version, "v1.")
 	if !ok {

@@ -31,6 +31,9 @@ var samples = map[string]string{
 	zap + `"msg":"trace[1] range","steps":["trace[1] 'agreement among raft nodes before linearized reading'  (duration: 1ms)","trace[1] 'range keys from bolt db'  (duration: 1s)"]}`: "",
 	zap + `"msg":"trace","operation":"transaction","steps":["'process raft request' {a:1; } (duration: 163ms)"]}`:                                                                     "slow_consensus 163ms",
 
+	zap + `"msg":"request stats","time spent":"1.5s","response type":"/etcdserverpb.KV/Txn"}`: "served in 1.5s",
+	zap + `"msg":"enabled backend quota","quota-name":"v3-applier","quota-size-bytes":8000}`:  "quota 8000",
+
 	zap + `"msg":"slow fdatasync","took":1.25}`: "slow_fsync 1.25s",
 	zap + `"msg":"leader failed to send out heartbeat on time; took too long","to":"b7","exceeded-duration":"17s"}`:              "late_heartbeat 17s peer b7",
 	zap + `"msg":"raft.node: 2d changed leader from 2d to 11 at term 3"}`:                                                        "leader_changed peer 11 term 3",
@@ -76,6 +79,8 @@ func describe(r *Record) string {
 	add(len(r.Address) > 0, " at %s", r.Address)
 	add(r.Term > 0, " term %d", r.Term)
 	add(r.DBSize > 0, " size %d", r.DBSize)
+	add(r.Quota > 0, "quota %d", r.Quota)
+	add(r.TxnTook > 0, "served in %s", r.TxnTook)
 	return b.String()
 }
 

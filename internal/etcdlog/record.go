@@ -39,8 +39,10 @@ type Record struct {
 	Step []byte
 	// Term is that of a LeaderChanged or an Election, or 0.
 	Term int64
-	// DBSize is in bytes, or 0 where the line does not tell.
-	DBSize int64
+	// DBSize and Quota are in bytes, or 0 where the line does not tell.
+	DBSize, Quota int64
+	// TxnTook is the whole time of a transaction that this member served, where its apply leaves out the wait for the disk and for raft.
+	TxnTook time.Duration
 }
 
 // Request is a slow call of the datastore.

@@ -104,6 +104,8 @@ func (d *Decoder) readFields(message []byte, fields *fastjson.Value) {
 		}
 		r.keepConsensus()
 		return
+	case string(message) == "request stats" && string(fields.GetStringBytes("response type")) == "/etcdserverpb.KV/Txn" && fields.Exists("time spent"):
+		r.TxnTook = fieldDuration(fields.Get("time spent"))
 	case string(message) == "alarm raised" && string(fields.GetStringBytes("alarm")) == "NOSPACE":
 		r.Kind = SpaceAlarm
 	default:
@@ -118,6 +120,8 @@ func (d *Decoder) readFields(message []byte, fields *fastjson.Value) {
 			r.Peer = v.GetStringBytes()
 		case "current-db-size-bytes", "backend-size-bytes":
 			r.DBSize = max(v.GetInt64(), 0)
+		case "quota-size-bytes":
+			r.Quota = max(v.GetInt64(), 0)
 		}
 	})
 }
