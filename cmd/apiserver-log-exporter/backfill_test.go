@@ -54,6 +54,9 @@ func lastSamples(t *testing.T, text string) (sums map[string]float64, instances 
 		last[[2]string{strings.TrimSuffix(m[1]+"{"+m[3]+"}", "{}"), m[2]}], instances = value, append(instances, m[2])
 	}
 	for key, value := range last {
+		if strings.HasPrefix(key[0], "apiserverlog_etcd_db_") {
+			sums[key[0]] = 0 // Each member holds the whole database.
+		}
 		sums[key[0]] += value
 	}
 	slices.Sort(instances)
