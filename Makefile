@@ -29,7 +29,7 @@ e2e:
 
 # Rewrites the golden files, the generated pages in docs/, and the dashboards.
 generate:
-	UPDATE=1 go test ./cmd/... ./collector ./internal/diagnosis
+	UPDATE=1 go test ./cmd/... ./collector ./internal/decode ./internal/diagnosis
 	go run -C dashboards/generator .
 
 bench: build

@@ -74,7 +74,7 @@ func (m *etcd) record(f *analysis.EtcdFact) {
 		m.txns.With().Observe(f.TxnTook)
 	}
 	switch q := &f.Request; f.Kind {
-	case etcdlog.Other, etcdlog.SlowConsensus:
+	case etcdlog.Other, etcdlog.SlowConsensus, etcdlog.Defragmenting:
 	case etcdlog.SlowRequest:
 		m.requests.WithBytes([]byte(q.Operation), q.Group, q.Resource).Observe(f.Took)
 		if !f.SQL {

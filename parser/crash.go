@@ -3,37 +3,50 @@ package parser
 import (
 	"bytes"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 )
+
+// IsPanic knows the first line of what the Go runtime writes as it ends a process.
+func IsPanic(line []byte) bool {
+	return hasPrefix(line, "panic: ") || hasPrefix(line, "fatal error: ") || isFatalSignal(line)
+}
 
 // lastWords reports whether a line without a header ends the process, and if so reports it as a record.
 func (p *lineParser) lastWords(l *frame.Line) bool {
 	line, logrus := l.Text, frame.Logrus(l.Text)
-	named := contains(logrus, `" level=fatal msg="apiserver `)
-	r := Record{Level: Fatal, Position: Position(l.Position), Pod: p.s.Pod, Text: line}
+	at, dated := l.Time()
+	if prefix, _, found := bytes.Cut(line, []byte(" Error: ")); found && !contains(prefix, `"`) {
+		// No record has shown yet what a prefix looks like.
+		if stamp, ok := p.clock.zoned.Read(prefix); ok && !contains(prefix, " ") || contains(prefix, " kube-apiserver[") {
+			line, at, dated = line[len(prefix)+1:], stamp, ok
+		}
+	}
+	// Behind a prefix that no record has had, or with no record before it, any program may have said the same.
+	named := containsAny(logrus, `" level=fatal msg="apiserver `, `" level=error msg="Shutdown request received: apiserver `, `" level=error msg="Shutdown request received: \"apiserver `)
+	known := func() bool { return !p.s.Quoting && MessageIn(catalog.Apiserver, Fatal, line).Kind != "" }
+	r := Record{Level: Fatal, Kind: KindExit, Position: Position(l.Position), Pod: p.s.Pod, Text: line}
 	switch {
-	case hasPrefix(line, "panic: "), hasPrefix(line, "fatal error: "), isFatalSignal(line):
+	case IsPanic(line):
 		// The apiserver often logs a panic before it lets it end the process.
 		r.Kind, r.Error = KindErrorEcho, ErrorPanic
-	case hasPrefix(line, "Error: ") && l.Wrapped && (!p.s.Spoken || p.s.File != l.Position.File):
-		// A wrong flag. Anywhere else, any program or a webhook's message may have said this.
-		r.Kind = KindExit
-	case hasPrefix(after(logrus, `" `), "level=fatal ") && (named || len(logrus) == len(line)):
-		// k3s gives up. Behind a prefix that no record has had, any program may have.
-		r.Kind, r.Text = KindExit, logrus
+	case hasPrefix(line, "Error: ") && (known() || l.Wrapped && (!p.s.Spoken || p.s.File != l.Position.File)):
+		// A wrong flag, which is found before logging is set up.
+	case named && !contains(logrus, contextCanceled), hasPrefix(after(logrus, `" `), "level=fatal ") && (named || len(logrus) == len(line)):
+		// k3s gives up.
+		r.Text = logrus
 	default:
 		return false
 	}
-	p.closeAll()
-	var dated bool
-	if r.Time, dated = l.Time(); !dated {
-		r.Time = p.s.Last
+	if p.closeAll(); !dated {
+		if at = p.s.Last; at.IsZero() && named {
+			at, _ = p.clock.zoned.Read(after(r.Text, `time="`))
+		}
+		if at.IsZero() && (logrus == nil && known() || l.Program != frame.UnknownProgram) {
+			at = p.clock.written.UTC()
+		}
 	}
-	if r.Time.IsZero() && named {
-		r.Time, _ = p.clock.zoned.Read(after(r.Text, `time="`))
-	}
-	if r.Time.IsZero() {
-		// With no record before it, nothing says that this is an apiserver's.
+	if r.Time = at; at.IsZero() {
 		return false
 	}
 	r.addFault(fatalFault(line))

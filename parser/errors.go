@@ -42,6 +42,9 @@ var everydayRules = []rule{
 	{prefix: "Error on socket receive", read: everyday},
 	{prefix: "Error proxying data from ", read: everyday},
 	{prefix: "unable to encode watch object", read: everyday},
+	{prefix: "Failed to encode watch event", read: everyday},
+	{prefix: "Failed to flush watch response", read: everyday},
+	{prefix: "Failed to close watch response writer", read: everyday},
 	// A manifest repeats a key. The object is stored all the same.
 	{prefix: "[SHOULD NOT HAPPEN] failed to update managedFields", read: everyday, continues: true},
 	{prefix: "Unable to record event (will not retry!)", read: everyday},
@@ -121,7 +124,9 @@ func readUnprefixed(r *Record, text []byte) (continues bool) {
 		return false
 	}
 	name := firstWord(text)
-	if cause, ok := cutPrefix(text[len(name):], " failed with: "); ok && r.Level >= Error && !isConversionFailure(text) {
+	// An APIService is named after its version. The controllers of CRDs write the same words.
+	isAPIService := len(name) > 1 && name[0] == 'v' && isDigit(name[1])
+	if cause, ok := cutPrefix(text[len(name):], " failed with: "); ok && isAPIService && r.Level >= Error && !isConversionFailure(text) {
 		readAvailability(r, name, cause)
 	} else if r.Level == Fatal {
 		r.addFault(fatalFault(text))

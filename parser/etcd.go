@@ -18,7 +18,7 @@ var datastoreErrors = []struct {
 	{"no leader", FaultEtcdLeader},
 	{"request timed out", FaultEtcdTimeout},
 	{"database space exceeded", FaultEtcdFull},
-	{"database or disk is full", FaultEtcdFull},
+	{"database or disk is full", FaultDatastore},
 	{"message too large", FaultListTooLarge},
 	// The limit of a response. That of a request is 2 MiB.
 	{"vs. 2147483647", FaultListTooLarge},

@@ -17,6 +17,8 @@ type header struct {
 	Zoned bool `json:"zoned,omitempty"`
 	// Cut is set once the record has been reported as too long.
 	Cut bool `json:"cut,omitempty"`
+	// NoLevel is set if Level is only the highest that it may have had.
+	NoLevel bool `json:"no_level,omitempty"`
 	// Delayed is as in Record.
 	Delayed bool `json:"delayed,omitempty"`
 	author

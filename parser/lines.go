@@ -45,6 +45,8 @@ type state struct {
 	Headless  bool   `json:"headless,omitempty"`
 	// Shown is set once a record has shown an apiserver, where another program was presumed.
 	Shown bool `json:"shown,omitempty"`
+	// Quoting is set while the latest record is about a webhook, whose words may go on over lines of any look.
+	Quoting bool `json:"quoting,omitempty"`
 	// Anchor is the Unix time of a recent record, from which the next takes its year.
 	Anchor int64 `json:"anchor,omitempty"`
 }
@@ -94,7 +96,7 @@ func (p *lineParser) headerless(l *frame.Line) {
 		p.continueOpen(l)
 	case len(bytes.TrimLeft(line, " \t>")) == 0:
 	case p.takesReason(line):
-	case p.lastWords(l):
+	case p.lastWords(l), p.supervisorLine(l), p.lineWithoutStamp(l):
 	case isBinary(line):
 		p.reject(UnparsedBinary, line, at)
 	case p.s.Owner == ownerListing, p.s.Owner == ownerNone && beginsListing(line):

@@ -91,7 +91,6 @@ var tokenProblems = []struct {
 	phrases []string
 }{
 	{"token has expired", []string{"oken has expired", "token is expired"}},
-	{"token is not yet valid", []string{"not valid yet"}},
 	// The pod, Secret or service account that it is bound to is gone.
 	{"token has been invalidated", []string{"has been invalidated", "has been deleted", notFound, "does not match"}},
 	{"token signed by unknown key", []string{"error in cryptographic primitive", "failed to verify id token signature", "invalid signature", "no keys found"}},

@@ -3,6 +3,7 @@ package parser
 import (
 	"bytes"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 )
 
@@ -230,6 +231,9 @@ func (p *lineParser) emit(h *header, source, text []byte, marker int, breaks []i
 		p.readTrace(r, marker, breaks, h)
 	} else if p.readMessage(r) {
 		p.s.Owner = ownerDone
+	}
+	if h.NoLevel && len(r.Faults) == 0 && MessageIn(catalog.Apiserver, Error, text).Kind == "" {
+		r.Level = Info
 	}
 	p.s.Last, p.s.Zoned, p.s.Spoken, p.s.File = r.Time, h.Zoned, true, r.Position.File
 	p.reportOf(&h.author)

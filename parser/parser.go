@@ -14,7 +14,9 @@
 //	trace.go          traces
 //	programs.go       the records of Kubernetes' other programs
 //	crash.go          a dying process's last words
+//	excerpt.go        other lines without a klog header that tell something
 //	message.go        every other record
+//	catalog.go        the messages that tell their cause
 package parser
 
 import (

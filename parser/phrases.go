@@ -1,6 +1,11 @@
 package parser
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+)
 
 // An error reads from the outside in: "what was tried: whom that called: why it
 // failed". The first phrase that names a callee says whose fault it is, because
@@ -12,12 +17,14 @@ type phrase struct {
 	// vague is set if other programs use the same words for other things. The
 	// kubelet shares the log of k3s, and calls its runtime by gRPC.
 	vague bool
+	// quotes is set if a client or a webhook may have chosen what follows.
+	quotes bool
 }
 
 var phrases = []phrase{
-	{text: "failed calling webhook ", read: admissionFault},
-	{text: "failed calling admission webhook ", read: admissionFault},
-	{text: "conversion webhook for ", read: conversionFault},
+	{text: "failed calling webhook ", read: admissionFault, quotes: true},
+	{text: "failed calling admission webhook ", read: admissionFault, quotes: true},
+	{text: "conversion webhook for ", read: conversionFault, quotes: true},
 
 	{text: "etcdserver: ", read: datastoreFault},
 	{text: "database is locked", read: datastoreFault},
@@ -29,6 +36,7 @@ var phrases = []phrase{
 	{text: "statusError{Code:", read: datastoreFault, vague: true},
 
 	{text: "unable to transform key ", read: encryptionFault},
+	{text: "StorageError: corrupt object", read: encryptionFault},
 	{text: "failed to decrypt ", read: encryptionFault, vague: true},
 	{text: "failed to encrypt ", read: encryptionFault, vague: true},
 	{text: "no matching prefix found", read: encryptionFault},
@@ -46,13 +54,13 @@ var phrases = []phrase{
 	{text: "deadlineExceededError", read: deadlineFault},
 
 	// What follows these is in the words of a client or a webhook.
-	{text: "denied the request", read: noFault},
-	{text: "denied request", read: noFault},
-	{text: "is invalid: ", read: noFault},
-	{text: "cannot be handled as a ", read: noFault},
-	{text: "failed to create typed ", read: noFault},
-	{text: "failed to convert new object", read: noFault},
-	{text: "an error on the server ", read: noFault},
+	{text: "denied the request", read: noFault, quotes: true},
+	{text: "denied request", read: noFault, quotes: true},
+	{text: "is invalid: ", read: noFault, quotes: true},
+	{text: "cannot be handled as a ", read: noFault, quotes: true},
+	{text: "failed to create typed ", read: noFault, quotes: true},
+	{text: "failed to convert new object", read: noFault, quotes: true},
+	{text: "an error on the server ", read: noFault, quotes: true},
 }
 
 var phrasesByInitial = func() (index [256][]phrase) {
@@ -68,7 +76,8 @@ func noFault([]byte) Fault { return Fault{} }
 // message of a status that it answered with. Names in quotes and the words of a
 // denial are ignored, as clients and webhooks choose those.
 func FaultsIn(text []byte, into []Fault) []Fault {
-	if f := faultIn(text, true); f.Kind != "" {
+	own, _ := cutPrefix(text, "Internal error occurred: ")
+	if f := cmp.Or(MessageIn(catalog.Audit, Error, own), faultIn(text, true)); f.Kind != "" {
 		return append(into, f)
 	}
 	return into
@@ -155,10 +164,11 @@ func firstOf(text []byte, phrases ...string) string {
 }
 
 func encryptionFault(text []byte) Fault {
-	if contains(text, contextCanceled) {
+	if containsAny(text, contextCanceled, "not decodable") {
 		return Fault{}
 	}
-	return Fault{FaultEncryption, firstQuoted(after(text, "unable to transform key ")), firstOf(text,
+	key := cmp.Or(firstQuoted(after(text, "unable to transform key ")), upTo(after(text, ", Key: "), ","))
+	return Fault{FaultEncryption, key, firstOf(text,
 		"no matching prefix found", "identity transformer tried to read encrypted data", "invalid padding on input",
 		"message authentication failed", "failed to decrypt DEK", "failed to encrypt DEK", "KMS Provider")}
 }

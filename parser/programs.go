@@ -157,8 +157,9 @@ func (p *lineParser) report() { p.reportOf(&p.author) }
 
 func (p *lineParser) reportOf(a *author) {
 	r := &p.record
-	r.Container, p.s.Headless = p.s.Container, false
+	r.Container, p.s.Headless, p.s.Quoting = p.s.Container, false, r.Webhook.Name != ""
 	if p.attribute(r, a); r.Program == frame.UnknownProgram {
+		p.lookUp(r)
 		p.deliver(r)
 		return
 	}
@@ -172,6 +173,7 @@ func (p *lineParser) reportOf(a *author) {
 	// Its errors may be those of any server, such as a storage driver's gRPC.
 	r.Text, r.Faults = p.withFields(r.Text), nil
 	r.addFault(faultIn(r.Text, false))
+	p.lookUp(r)
 	p.deliver(r)
 }
 

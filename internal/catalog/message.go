@@ -1,7 +1,11 @@
 // Package catalog says what each message and each cause means. It is Go literals, with a file for each program, and keeps no state.
 package catalog
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Program is a part of the control plane that writes a log.
 type Program string
@@ -43,8 +47,12 @@ type Message struct {
 	// Name is the kind of the fault that a record with this message has.
 	Name     string
 	Programs []Program
-	// Match is phrases that must all be in the text, in this order.
-	Match []string
+	// Match is phrases that must all be in the text, in this order, and Unless one that must not. A phrase has no
+	// quotes, and may be several with "|" between them. A status message in the audit log must start with the first.
+	Match  []string
+	Unless string
+	// AtInfo lets it count at the level Info too, if the text starts with the first phrase.
+	AtInfo bool
 	// LastWords restricts it to the error with which the program ends.
 	LastWords bool
 	// Subject finds the flag, file, member or object that the message is about.
@@ -62,14 +70,27 @@ type Message struct {
 	Example, ExampleSubject string
 }
 
-// Subject is the text after one phrase, up to the first of some characters or the end.
+// Subject is the text after one phrase, up to the first of some characters or the end, or else the word before one.
+// An entry whose words have {subject} matches only where it is found.
 type Subject struct {
-	After, UpTo string
-	Audience    Audience
+	After, UpTo, Before string
+	Audience            Audience
 }
 
 // Messages are tried in this order, so a particular one stands before a general one.
-var Messages []Message
+var Messages = slices.Concat(etcdMessages, apiserverRefusals, sharedRefusals, apiserverMessages, controllerMessages)
+
+// alike gives entries the programs, and unless they have their own the cause and severity, of a pattern.
+func alike(pattern Message, entries []Message) []Message {
+	for i := range entries {
+		m := &entries[i]
+		if m.Programs == nil {
+			m.Programs = pattern.Programs
+		}
+		m.LastWords, m.Cause, m.Severity = pattern.LastWords, cmp.Or(m.Cause, pattern.Cause), cmp.Or(m.Severity, pattern.Severity)
+	}
+	return entries
+}
 
 // MessageNamed returns nil for a kind of fault that is no entry's.
 func MessageNamed(name string) *Message {

@@ -40,7 +40,7 @@ func New(h Handler, opts Options) frame.Stream {
 		framing.Decoders = append(framing.Decoders, &auditLines{handler: h, legacy: opts.Kinds&frame.Apiserver == 0})
 	}
 	if opts.Kinds&frame.Etcd != 0 {
-		lines := &etcdLines{handler: h, alone: opts.Kinds == frame.Etcd}
+		lines := &etcdLines{handler: h, alone: opts.Kinds == frame.Etcd, written: opts.Written}
 		lines.decoder.Location = opts.Location
 		framing.Decoders = append(framing.Decoders, lines)
 	}

@@ -3,10 +3,12 @@ package etcdlog
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/valyala/fastjson"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -18,15 +20,18 @@ var ErrBroken = errors.New("not a whole line of etcd")
 
 // Is reports whether a line is a datastore's by its look alone, so that it can be picked out of a journal that others share.
 func Is(line []byte) bool {
-	switch {
-	case hasPrefix(line, "{"):
-		return isZap(line)
-	case hasPrefix(line, `time="`):
-		return isKine(line)
+	if hasPrefix(line, "{") && isZap(line) || isKine(line) {
+		return true
 	}
 	_, isText := cutTextHeader(line)
 	_, isConsole := cutConsoleHeader(line)
 	return isText || isConsole
+}
+
+// IsLastWords knows what etcd writes past its logger as it ends: a panic, or the error of a flag. Other programs write the same.
+func IsLastWords(line []byte) bool {
+	return parser.IsPanic(line) || hasPrefix(line, "flag provided but not defined: ") ||
+		(hasPrefix(line, `invalid value "`) || hasPrefix(line, `invalid boolean value "`)) && contains(line, `" for `)
 }
 
 // Decoder reads lines one at a time, and carries nothing from one to the next. The zero value is ready.
@@ -37,19 +42,23 @@ type Decoder struct {
 	json   fastjson.Parser
 	record Record
 	text   []byte
+	// names are the fields that a message of the catalogue may have as its subject.
+	names []byte
 }
 
 // Decode returns the record of a line, which is valid until the next call. at
 // is the time that the line's envelope gave, or zero. It serves where the line has no time, or no zone.
 func (d *Decoder) Decode(line []byte, at time.Time) (*Record, error) {
 	r := &d.record
-	*r = Record{Time: at}
+	*r, d.names = Record{Time: at}, d.names[:0]
 	var whole bool
-	switch {
+	switch kine, ok := cutKine(line); {
+	case ok:
+		whole = d.readKine(kine)
 	case hasPrefix(line, "{"):
 		whole = d.readJSON(line)
-	case hasPrefix(line, `time="`):
-		whole = d.readLogrus(line)
+	case IsLastWords(line):
+		r.Level, r.Text, whole = parser.Fatal, line, true
 	default:
 		whole = d.readText(line) || d.readConsole(line)
 	}
@@ -59,7 +68,10 @@ func (d *Decoder) Decode(line []byte, at time.Time) (*Record, error) {
 	_, r.Zone = r.Time.Zone()
 	r.Time = r.Time.UTC()
 	r.Text = r.Text[:min(len(r.Text), maxTextBytes)]
-	r.readFailure()
+	if r.readFailure(); r.Kind != SlowRequest && r.Kind != SlowConsensus {
+		d.names = slices.Insert(d.names, 0, r.Text...)
+		r.Fault = parser.MessageIn(catalog.Etcd, r.Level, d.names)
+	}
 	return r, nil
 }
 

@@ -1,6 +1,9 @@
 package etcdlog
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
 // kineMessages are all that tells the lines of kine and k8s-dqlite from those of k3s, which logs alike.
 var kineMessages = []message{
@@ -22,20 +25,56 @@ func kineMessage(text []byte) (message, bool) {
 	return message{}, false
 }
 
+// kineLine is a line of logrus. The fields are the rest of the line, and text is still escaped if it is quoted.
+type kineLine struct {
+	stamp, level, text, fields []byte
+	quoted                     bool
+}
+
+// colours are as kine writes them, or as k0s quotes them.
+var colours = regexp.MustCompile(`(?:\x1b|\\x1b)\[\d+m`)
+
+// cutKine knows the three forms of logrus:
+//
+//	time="TIME" level=warning msg="TEXT" key=value
+//	WARN[TIME] TEXT  key=value
+//	{"key":"value","message":"TEXT","severity":"warning","time":"TIME"}
+func cutKine(line []byte) (k kineLine, ok bool) {
+	if hasPrefix(line, "\x1b[") || hasPrefix(line, `\x1b[`) {
+		line = colours.ReplaceAll(line, nil)
+	}
+	switch {
+	case hasPrefix(line, `time="`):
+		return kineLine{wordAfter(line, `time="`), wordAfter(line, " level="), after(line, ` msg="`), nil, true}, true
+	case len(line) > len("WARN[") && line[len("WARN")] == '[' && bytes.Contains([]byte("TRAC DEBU INFO WARN ERRO FATA"), line[:len("WARN")]):
+		text, _, _ := bytes.Cut(after(line, "] "), []byte("  duration="))
+		return kineLine{wordAfter(line, "["), line, bytes.TrimSpace(text), line, false}, true
+	case hasPrefix(line, "{") && !hasPrefix(line, `{"level":`) && contains(line, `"severity":"`) && !contains(line, `"msg":`):
+		return kineLine{wordAfter(line, `"time":"`), wordAfter(line, `"severity":"`), after(line, `"message":"`), line, true}, true
+	}
+	return k, false
+}
+
 func isKine(line []byte) bool {
-	_, ok := kineMessage(after(line, ` msg="`))
+	k, _ := cutKine(line)
+	_, ok := kineMessage(k.text)
 	return ok
 }
 
-// readLogrus reads `time="..." level=info msg="..." key=value`.
-func (d *Decoder) readLogrus(line []byte) bool {
+func (d *Decoder) readKine(k kineLine) bool {
 	r := &d.record
 	// An envelope's time has fractions of a second.
 	if r.Time.IsZero() {
-		r.Time = zonedTime(wordAfter(line, `time="`))
+		r.Time = zonedTime(k.stamp)
 	}
-	r.SQL, r.Level = true, levelOf(wordAfter(line, " level="))
-	text, fields, whole := cutQuoted(after(line, ` msg="`))
+	r.SQL, r.Level = true, levelOf(k.level)
+	text, rest, whole := k.text, []byte(nil), true
+	if k.quoted {
+		text, rest, whole = cutQuoted(text)
+	}
+	if k.fields == nil {
+		k.fields = rest
+	}
 	m, known := kineMessage(text)
 	if r.Kind = m.kind; m.took != "" {
 		r.Took = durationOf(wordAfter(text, m.took))
@@ -44,8 +83,8 @@ func (d *Decoder) readLogrus(line []byte) bool {
 	case !known:
 		// At debug level kine prints what it stores.
 	case m.kind == SlowRequest:
-		if r.Took == 0 {
-			r.Took = durationOf(wordAfter(bytes.TrimLeft(after(fields, " duration="), `"`), ""))
+		if at := bytes.LastIndex(k.fields, []byte("duration")); r.Took == 0 && at >= 0 {
+			r.Took = durationOf(wordAfter(bytes.TrimLeft(k.fields[at+len("duration"):], `=":`), ""))
 		}
 		// The arguments hold the stored value.
 		query, arguments, _ := bytes.Cut(text, []byte(" : ["))
@@ -82,6 +121,11 @@ func (q *Request) readSQL(query, arguments []byte) {
 	var key []byte
 	if arguments = bytes.TrimLeft(arguments, "["); hasPrefix(arguments, "/") {
 		key, q.Many = bytes.CutSuffix(wordAfter(arguments, ""), []byte("%"))
+	} else if at := bytes.Index(query, []byte("'/")); at >= 0 {
+		// From kine 0.16 the arguments stand in the statement, and a list may be of a range of names.
+		key, _, _ = bytes.Cut(query[at+1:], []byte("'"))
+		key, q.Many = bytes.CutSuffix(key, []byte("%"))
+		q.Many = q.Many || bytes.HasSuffix(key, []byte("/"))
 	}
 	q.setKey(key)
 }

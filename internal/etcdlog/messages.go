@@ -50,6 +50,7 @@ var messages = []message{
 	{prefix: "failed auto periodic compaction", kind: CompactFailed},
 	{prefix: "failed auto revision compaction", kind: CompactFailed},
 	{prefix: "Failed compaction", kind: CompactFailed},
+	{prefix: "defragmenting", kind: Defragmenting},
 	{prefix: "finished defragmenting", kind: Defragmented},
 	{prefix: "rejected connection", kind: ClientRejected},
 	{prefix: "failed to apply request", kind: RequestFailed},
@@ -122,7 +123,7 @@ func (r *Record) readFailure() {
 		r.Kind = Died
 	case r.Kind == ClientRejected && says("certificate has expired", "expired certificate", "does not match any of DNSNames"):
 		r.Kind = CertificateRejected
-	case r.Kind == RequestFailed && r.SQL && says("deadline exceeded", "database is locked", "no available dqlite leader", "connection refused", "disk I/O error", "malformed"):
+	case r.Kind == RequestFailed && r.SQL && says("deadline exceeded", "database is locked", "no available dqlite leader", "connection refused", "disk I/O error", "disk is full", "malformed"):
 		r.Kind = DatabaseFailed
 	}
 }

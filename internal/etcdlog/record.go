@@ -27,6 +27,8 @@ type Record struct {
 	Starting bool
 
 	Kind Kind
+	// Fault is set for a message of the catalogue, in a record of any kind.
+	Fault parser.Fault
 	// Took is the duration of a slow request, sync, compaction or defragmentation, or how late a heartbeat was.
 	Took time.Duration
 	// Request is set for SlowRequest.
@@ -68,6 +70,8 @@ const (
 	SlowFsync   Kind = "slow_fsync"
 	// SlowConsensus is a trace of a write that waited for raft, or of a read that waited for its index.
 	SlowConsensus Kind = "slow_consensus"
+	// Defragmenting is the start of what Defragmented ends. The member serves nothing between them.
+	Defragmenting Kind = "defragmenting"
 )
 
 // The events.

@@ -2,16 +2,25 @@ package etcdlog
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/valyala/fastjson"
 )
 
-// isZap tells etcd's JSON from that of the many programs that log with zap, by the package of its caller.
+// MayBe reports whether a line of JSON is etcd's, in a log that is known to hold etcd. Its packages and libraries are too many to list.
+func MayBe(line []byte) bool {
+	// The apiserver's client of etcd logs alike. What follows the message may name it as a user.
+	head, _, _ := bytes.Cut(line, []byte(`"msg":`))
+	return contains(line, `"level":`) && contains(line, `"caller":`) &&
+		!contains(head, `"etcd-client`) && !contains(head, "clientv3/") && !contains(head, "retry_interceptor")
+}
+
+// isZap tells etcd's JSON from that of the many programs that log with zap, by the package of its caller or its stack.
 func isZap(line []byte) bool {
 	caller := wordAfter(bytes.TrimLeft(after(line, `"caller":`), " "), `"`)
-	return isEtcdCaller(caller) && contains(line, `"level":`) && !contains(line, `"etcd-client`)
+	return (isEtcdCaller(caller) || contains(line, `"stacktrace":"go.etcd.io/etcd/server`)) && MayBe(line)
 }
 
 func isEtcdCaller(caller []byte) bool {
@@ -106,13 +115,17 @@ func (d *Decoder) readFields(message []byte, fields *fastjson.Value) {
 		return
 	case string(message) == "request stats" && string(fields.GetStringBytes("response type")) == "/etcdserverpb.KV/Txn" && fields.Exists("time spent"):
 		r.TxnTook = fieldDuration(fields.Get("time spent"))
-	case string(message) == "alarm raised" && string(fields.GetStringBytes("alarm")) == "NOSPACE":
+	case (string(message) == "alarm raised" || contains(message, "due to an alarm")) && contains(fields.GetStringBytes("alarm"), "NOSPACE"):
 		r.Kind = SpaceAlarm
 	default:
 		r.readMessage(message)
 		r.readError(failure)
 	}
 	fields.GetObject().Visit(func(key []byte, v *fastjson.Value) {
+		switch string(key) {
+		case "remote-peer-id", "remote-peer-server-name", "remote-addr", "path", "alarm":
+			d.names = fmt.Appendf(d.names, " %s=%s", key, v.GetStringBytes())
+		}
 		switch string(key) {
 		case "took", "exceeded-duration":
 			r.Took = fieldDuration(v)

@@ -16,6 +16,8 @@ type jsonEnvelope struct {
 	dated, worded bool
 	// notDocker is set by a member that Docker does not write.
 	notDocker bool
+	// graded is set by a severity, which kine writes beside its message.
+	graded bool
 }
 
 func (e *jsonEnvelope) isRecord() bool { return e.dated && e.worded }
@@ -35,6 +37,8 @@ func (e *jsonEnvelope) read(members []jsonscan.Member) {
 			continue
 		case "attrs":
 			continue
+		case "severity":
+			e.graded = true
 		case "ts":
 			e.dated = true
 		case "msg":
@@ -77,6 +81,9 @@ func (f *Framer) jsonLine(l *Line) bool {
 	}
 	if e.category != nil {
 		l.Program = cmp.Or(ProgramOf(e.category.Inner()), OtherProgram)
+	}
+	if e.graded && f.otherDecoderTakes(l) {
+		return true
 	}
 	if l.Wrapped || l.Program == OtherProgram || f.main.Continues(l) {
 		return false

@@ -101,7 +101,13 @@ func (e *Export) tryJournal() bool {
 	return container != nil && e.try(container) != nil
 }
 
+// kineJSON has a message and a time like an export, but its other members are part of the record.
+var kineJSON = regexp.MustCompile(`"message":"(?:Slow SQL|COMPACT |Kine available).*"severity":"[a-z]+",.*"time":"[^"]+"\}`)
+
 func (e *Export) tryJSON() bool {
+	if kineJSON.Match(e.head) {
+		return false
+	}
 	lines := firstLines(e.head, 2*maxTitles)
 	first := afterTitles(lines, jsonStart)
 	if first < 0 || e.holdsObjects() || !slices.ContainsFunc(lines, func(line []byte) bool { return !startsAsWritten(line) }) && len(lines) > maxTitles {
