@@ -45,6 +45,18 @@ var klogEntries = [...]entries{
 	frame.SchedulerProgram:         entriesOf[catalog.Scheduler],
 }
 
+// infoInitials are the first bytes of the messages that count at Info, which spare most records every comparison.
+var infoInitials = func() (initials [256]bool) {
+	for _, byLevel := range klogEntries {
+		for _, e := range byLevel[Info] {
+			for _, phrase := range e.phrases[0] {
+				initials[phrase[0]] = true
+			}
+		}
+	}
+	return initials
+}()
+
 // MessageIn returns the fault of the first message of the catalogue that a program's text has, or none.
 // The level of last words is Fatal, whatever they were logged at.
 func MessageIn(program catalog.Program, level Level, text []byte) Fault {
@@ -57,10 +69,14 @@ func (p *lineParser) lookUp(r *Record) {
 	if r.Kind == KindExit {
 		level = Fatal
 	}
-	if r.Webhook.Name != "" || level == Info && r.Kind != KindOther {
+	if level == Info && (r.Kind != KindOther || len(text) < 2 || !infoInitials[text[0]] && (text[0] != '"' || !infoInitials[text[1]])) || r.Webhook.Name != "" {
 		return
 	}
 	if level > Info && r.Program == frame.UnknownProgram {
+		// Most errors are the by-products of a request that timed out or whose client left.
+		if r.Kind == KindCanceled || r.Kind == KindRoutine && len(r.Faults) == 0 || len(r.Faults) > 0 && r.Faults[0].Reason == ReasonCutOff {
+			return
+		}
 		text = p.withFields(text)
 	}
 	if f := firstMatch(klogEntries[r.Program][level], text, level == Info, level == Fatal); f.Kind != "" {

@@ -57,9 +57,9 @@ func TestTheAdviceFitsTheCases(t *testing.T) {
 		var expected struct{ Causes, Mentions []string }
 		testlog.Must(t, json.Unmarshal(testlog.ReadFile(t, "cases/"+name+".json"), &expected))
 		var words string
-		for fault := range faults {
-			if m := catalog.MessageNamed(strings.Fields(fault)[0]); m != nil && expected.Causes != nil {
-				if words += fault + m.Summary + m.Next; !slices.Contains(expected.Causes, string(m.Cause)) {
+		for _, fault := range slices.Sorted(maps.Keys(faults)) {
+			if m := catalog.MessageNamed(strings.Fields(fault)[0]); m != nil && expected.Causes != nil && words == "" {
+				if words = fault + m.Summary + m.Next; !slices.Contains(expected.Causes, string(m.Cause)) {
 					t.Errorf("%s: the cause is %s, want %s", name, m.Cause, expected.Causes)
 				}
 			}

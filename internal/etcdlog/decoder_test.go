@@ -126,3 +126,15 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestADefragmentationHasAStartAndADuration(t *testing.T) {
+	const head = `{"level":"info","ts":"2026-06-10T09:00:00Z","caller":"backend/backend.go:1",`
+	var d Decoder
+	if r, err := d.Decode([]byte(head+`"msg":"defragmenting","path":"db"}`), time.Time{}); err != nil || r.Kind != Defragmenting {
+		t.Errorf("the start gives %+v, %v", r, err)
+	}
+	r, err := d.Decode([]byte(head+`"msg":"finished defragmenting directory","took":"2.5s"}`), time.Time{})
+	if err != nil || r.Kind != Defragmented || r.Took != 2500*time.Millisecond {
+		t.Errorf("the end gives %+v, %v", r, err)
+	}
+}

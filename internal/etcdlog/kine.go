@@ -3,6 +3,7 @@ package etcdlog
 import (
 	"bytes"
 	"regexp"
+	"slices"
 )
 
 // kineMessages are all that tells the lines of kine and k8s-dqlite from those of k3s, which logs alike.
@@ -46,7 +47,7 @@ func cutKine(line []byte) (k kineLine, ok bool) {
 	switch {
 	case hasPrefix(line, `time="`):
 		return kineLine{wordAfter(line, `time="`), wordAfter(line, " level="), after(line, ` msg="`), nil, true}, true
-	case len(line) > len("WARN[") && line[len("WARN")] == '[' && bytes.Contains([]byte("TRAC DEBU INFO WARN ERRO FATA"), line[:len("WARN")]):
+	case len(line) > len("WARN[") && line[len("WARN")] == '[' && slices.Contains([]string{"TRAC", "DEBU", "INFO", "WARN", "ERRO", "FATA"}, string(line[:len("WARN")])):
 		text, _, _ := bytes.Cut(after(line, "] "), []byte("  duration="))
 		return kineLine{wordAfter(line, "["), line, bytes.TrimSpace(text), line, false}, true
 	case hasPrefix(line, "{") && !hasPrefix(line, `{"level":`) && contains(line, `"severity":"`) && !contains(line, `"msg":`):
