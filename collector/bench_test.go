@@ -13,7 +13,7 @@ import (
 func BenchmarkPipeline(b *testing.B) {
 	for _, input := range testlog.BenchInputs(b) {
 		b.Run("input="+input.Name, func(b *testing.B) {
-			p := parser.New(New(Options{}), parser.Options{Written: testlog.Written})
+			p := parser.New(New(Options{}).open(), parser.Options{Written: testlog.Written})
 			b.SetBytes(int64(len(input.Text)))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -1,14 +1,12 @@
-// Package collector turns the records of a kube-apiserver log into Prometheus metrics.
+// Package collector turns the facts of a control plane's logs into Prometheus metrics.
 //
-// A Collector is both a parser.Handler and a prometheus.Collector. One goroutine
-// feeds it while any number scrape it. Each file of this package answers one
+// One goroutine feeds a Collector's Analysis while any number scrape it. Each file of this package answers one
 // question of an operator, and declares the families that do so.
 package collector
 
 import (
 	"encoding/json"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,7 +14,6 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 // DefaultMaxSeries is the cap on a family's label sets unless Options give another.
@@ -34,9 +31,6 @@ type Options struct {
 type Collector struct {
 	table    *series.Table
 	analysis *analysis.Analysis
-	// log takes the records that are handed to the Collector itself, under the lock of feeding.
-	log     *analysis.Input
-	feeding sync.Mutex
 	// process is the analysis's latest word on the apiservers.
 	process analysis.Process
 
@@ -59,7 +53,6 @@ func New(opts Options) *Collector {
 	}
 	c := &Collector{table: series.NewTable(opts.MaxSeries), analysis: new(analysis.Analysis)}
 	c.analysis.Attach(c.Facts())
-	c.log = c.analysis.Open(analysis.Unnamed())
 	c.requests.declare(c.table)
 	c.storage.declare(c.table)
 	c.webhooks.declare(c.table)
@@ -75,31 +68,6 @@ func New(opts Options) *Collector {
 		c.input.show()
 	}
 	return c
-}
-
-// Record implements parser.Handler. Where records name several pods, the totals are
-// those of all their apiservers, and a stall that hit several of them counts once.
-func (c *Collector) Record(r *parser.Record) {
-	c.feeding.Lock()
-	c.log.Record(r)
-	c.feeding.Unlock()
-}
-
-// Unparsed implements parser.Handler.
-func (c *Collector) Unparsed(u *parser.Unparsed) {
-	c.feeding.Lock()
-	c.log.Unparsed(u)
-	c.feeding.Unlock()
-}
-
-// NextLog says that the records to come are another apiserver's. Totals go on,
-// but its stalls are not merged with the previous one's.
-func (c *Collector) NextLog() {
-	c.feeding.Lock()
-	defer c.feeding.Unlock()
-	c.analysis.Flush()
-	c.analysis.StartOver()
-	c.log = c.analysis.Open(analysis.Unnamed())
 }
 
 // Apiserver returns the version of the latest start, if one was seen, and
@@ -153,10 +121,8 @@ type saved struct {
 	analysis.Saved
 }
 
-// MarshalJSON saves the totals and what is known of the apiserver.
+// MarshalJSON saves the totals and what is known of the apiserver. It is for the goroutine that feeds the Analysis.
 func (c *Collector) MarshalJSON() ([]byte, error) {
-	c.feeding.Lock()
-	defer c.feeding.Unlock()
 	c.table.Lock()
 	defer c.table.Unlock()
 	return json.Marshal(saved{c.table.Save(), c.input.last, c.analysis.Save()})
@@ -165,8 +131,6 @@ func (c *Collector) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON puts a new Collector where the one that was saved had stopped.
 // After an error the Collector is of no use.
 func (c *Collector) UnmarshalJSON(data []byte) error {
-	c.feeding.Lock()
-	defer c.feeding.Unlock()
 	c.table.Lock()
 	defer c.table.Unlock()
 	var s saved

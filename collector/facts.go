@@ -5,7 +5,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
-// Analysis returns the stage whose facts the Collector counts. Like Facts and Merge, it is for this module's commands.
+// Analysis returns the stage whose facts the Collector counts.
 func (c *Collector) Analysis() *analysis.Analysis { return c.analysis }
 
 // Facts returns what counts the facts of an analysis.

@@ -76,11 +76,12 @@ func FuzzLog(f *testing.F) {
 	f.Add(`I0101 00:00:00.000000 1 a.go:1] Trace[1]: "Get" url:/api/v1/a,user-agent:a,audit-id:a (01-Jan-0000 00:00:00.000) (total time: 1ms):`, uint16(0))
 	f.Fuzz(func(t *testing.T, log string, cut uint16) {
 		opts := parser.Options{Written: testlog.Written}
-		whole, split := &transcript{next: New(Options{MaxSeries: 2})}, &transcript{}
+		c := New(Options{MaxSeries: 2})
+		whole, split := &transcript{next: c.open()}, &transcript{}
 		p := parser.New(whole, opts)
 		_, _ = p.Write([]byte(log))
 		p.Flush()
-		sums := checkScrape(t, whole.next)
+		sums := checkScrape(t, c)
 		clients := sums["client_slow_request_seconds_total"]
 		wantNear(t, "sum of causes", sums["slow_request_seconds_total"], clients, 1e-6+clients/1e9)
 
@@ -99,7 +100,7 @@ func FuzzLog(f *testing.F) {
 // transcript notes each event on its way to a collector, if there is one.
 type transcript struct {
 	strings.Builder
-	next *Collector
+	next parser.Handler
 }
 
 func (s *transcript) Record(r *parser.Record) {
@@ -138,7 +139,7 @@ func FuzzSavedState(f *testing.F) {
 	logs := excerpts(f)
 	for _, log := range logs {
 		c := New(Options{})
-		p := parser.New(c, parser.Options{Written: testlog.Written})
+		p := parser.New(c.open(), parser.Options{Written: testlog.Written})
 		_, _ = p.Write([]byte(log))
 		totals, _ := c.MarshalJSON()
 		position, _ := p.MarshalJSON()
@@ -149,7 +150,7 @@ func FuzzSavedState(f *testing.F) {
 		if c.UnmarshalJSON(totals) != nil {
 			c = New(Options{})
 		}
-		p := parser.New(c, parser.Options{Written: testlog.Written})
+		p := parser.New(c.open(), parser.Options{Written: testlog.Written})
 		if p.UnmarshalJSON(position) != nil {
 			return
 		}

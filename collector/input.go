@@ -46,8 +46,8 @@ func (m *input) declare(t *series.Table) {
 	})
 	m.otherUnparsed = t.Declare(&series.Family{
 		Name: "log_unparsed_lines_total", Type: series.Counter, Optional: true,
-		Help:   "Lines of etcd's log and of the audit log that were broken, too long or of no known format.",
-		Labels: []series.Label{{Name: "log", Values: series.OneOf("etcd", "audit")}},
+		Help:   "Lines of the other logs than the apiserver's that were broken, too long or of no known format.",
+		Labels: []series.Label{{Name: "log", Values: series.OneOf("etcd", "audit", "controller-manager", "scheduler")}},
 	})
 
 	var capped []string
@@ -96,6 +96,10 @@ func (m *input) skipped(log frame.Kind, reason parser.UnparsedReason) {
 		// The logs share a file.
 	case log&frame.Audit != 0:
 		m.otherUnparsed.With("audit").Add(1)
+	case log&frame.ControllerManager != 0:
+		m.otherUnparsed.With("controller-manager").Add(1)
+	case log&frame.Scheduler != 0:
+		m.otherUnparsed.With("scheduler").Add(1)
 	default:
 		m.otherUnparsed.With("etcd").Add(1)
 	}

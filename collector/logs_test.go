@@ -6,12 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
+func (c *Collector) open() *analysis.Input { return c.analysis.Open(analysis.Unnamed()) }
+
 func feed(c *Collector, log string) {
-	p := parser.New(c, parser.Options{Written: testlog.Written})
+	p := parser.New(c.open(), parser.Options{Written: testlog.Written})
 	_, _ = p.Write([]byte(log))
 	p.Flush()
 }

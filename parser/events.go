@@ -74,7 +74,7 @@ func (l Level) String() string {
 	return [...]string{"info", "warning", "error", "fatal"}[min(l, Fatal)]
 }
 
-// Kind is what a record means. Later releases may add kinds.
+// Kind is what a record means.
 type Kind uint8
 
 const (
@@ -251,7 +251,7 @@ const (
 	UnparsedBinary UnparsedReason = "binary"
 	// UnparsedAuditEvent is a line of the audit log.
 	UnparsedAuditEvent UnparsedReason = "audit_event"
-	// UnparsedBadAuditEvent is one that is broken. Only a reader of the audit log reports it, never a Parser.
+	// UnparsedBadAuditEvent is one that is broken. Only a reader of the audit log reports it.
 	UnparsedBadAuditEvent UnparsedReason = "bad_audit_event"
 	// UnparsedOtherProgram is a line that a dump or journal gives to another program.
 	UnparsedOtherProgram UnparsedReason = "other_program"

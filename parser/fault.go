@@ -10,7 +10,7 @@ type Fault struct {
 	Reason string
 }
 
-// FaultKind is what is wrong: one of these, or the name of a message in docs/messages.md. Later releases may add kinds.
+// FaultKind is what is wrong: one of these, or the name of a message in docs/messages.md.
 type FaultKind string
 
 const (

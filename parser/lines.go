@@ -2,7 +2,6 @@ package parser
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
@@ -49,14 +48,6 @@ type state struct {
 	Quoting bool `json:"quoting,omitempty"`
 	// Anchor is the Unix time of a recent record, from which the next takes its year.
 	Anchor int64 `json:"anchor,omitempty"`
-}
-
-// NewDecoder is New without the framing, for the exporter, which has other logs' decoders share it. Other programs use New.
-func NewDecoder(h Handler, opts Options) frame.MainDecoder {
-	p := &lineParser{handler: h, opts: opts}
-	p.opts.Kinds = cmp.Or(opts.Kinds, frame.Apiserver)
-	p.clock = newClock(opts, &p.s.Anchor)
-	return p
 }
 
 func (p *lineParser) Decode(l *frame.Line) bool {

@@ -12,7 +12,7 @@
 //	klog.go, json.go  the record's header
 //	multiline.go      records that take several lines
 //	trace.go          traces
-//	programs.go       the records of Kubernetes' other programs
+//	programs.go       which program wrote a record
 //	crash.go          a dying process's last words
 //	excerpt.go        other lines without a klog header that tell something
 //	message.go        every other record
@@ -20,6 +20,7 @@
 package parser
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
@@ -33,7 +34,7 @@ const (
 	maxTraceDepth  = 32
 )
 
-// Handler receives what a Parser finds. An event and its slices are valid only
+// Handler receives what the parser finds. An event and its slices are valid only
 // during the call: copy what you keep. Its strings may be kept as they are.
 type Handler interface {
 	Record(*Record)
@@ -51,40 +52,13 @@ type Options struct {
 	// Written is a time less than a year after the first record, such as the
 	// file's modification time. It gives the year until a trace does.
 	Written time.Time
+	// Framing adds the decoders of the other logs that share its files.
+	Framing frame.Options
 }
 
-// Parser reads one log, which may go on through several rotated files. It is
-// not safe for concurrent use.
-type Parser struct{ framer *frame.Framer }
-
-// New returns a Parser that reports to h.
-func New(h Handler, opts Options) *Parser {
-	return &Parser{frame.New(NewDecoder(h, opts), frame.Options{})}
+// New returns a frame.Stream that reports to h. What it cannot read goes there too, as Unparsed.
+func New(h Handler, opts Options) *frame.Framer {
+	p := &lineParser{handler: h, opts: opts}
+	p.opts.Kinds, p.clock = cmp.Or(opts.Kinds, frame.Apiserver), newClock(opts, &p.s.Anchor)
+	return frame.New(p, opts.Framing)
 }
-
-// Write parses the next bytes of the log. It never fails: what cannot be read
-// goes to the handler as Unparsed.
-func (p *Parser) Write(b []byte) (int, error) { return p.framer.Write(b) }
-
-// NextFile says that the next byte is the first of a rotated file's successor.
-// A partial line and an open trace carry over.
-func (p *Parser) NextFile() { p.framer.NextFile() }
-
-// Pending reports whether the parser holds text that Idle may release.
-func (p *Parser) Pending() bool { return p.framer.Pending() }
-
-// Idle says that the writer has been silent for some seconds. klog writes each
-// record in one piece, so a bare line without its newline and a trace without
-// its END are taken as they are. A container runtime always finishes its
-// lines, so half of one still waits.
-func (p *Parser) Idle() { p.framer.Idle() }
-
-// Flush says that the input has ended, or that some of it is missing: whatever
-// the parser holds is taken as it is.
-func (p *Parser) Flush() { p.framer.Flush() }
-
-// MarshalJSON saves the parser between two writes, unfinished text included.
-func (p *Parser) MarshalJSON() ([]byte, error) { return p.framer.MarshalJSON() }
-
-// UnmarshalJSON puts a new Parser where the one that was saved had stopped.
-func (p *Parser) UnmarshalJSON(data []byte) error { return p.framer.UnmarshalJSON(data) }

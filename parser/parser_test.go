@@ -10,6 +10,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
@@ -34,12 +35,12 @@ func (e *events) texts() []string {
 	return texts
 }
 
-func newParser() (*parser.Parser, *events) {
+func newParser() (frame.Stream, *events) {
 	e := &events{}
 	return parser.New(e, parser.Options{Written: testlog.Written}), e
 }
 
-func write(p *parser.Parser, text string) { _, _ = p.Write([]byte(text)) }
+func write(p frame.Stream, text string) { _, _ = p.Write([]byte(text)) }
 
 func parse(log string) *events {
 	p, e := newParser()

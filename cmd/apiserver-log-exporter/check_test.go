@@ -15,7 +15,9 @@ func TestCheckSaysWhatServeWouldSee(t *testing.T) {
 	capture := func(name string) string { return string(testlog.ReadFile(t, "incidents/etcd-disk/"+name+".log.gz")) }
 	files := map[string]string{
 		"api.log": capture("apiserver"), "etcd.log": capture("etcd"), "audit.log": capture("audit"),
-		"untraced.log": string(testlog.Read(t, "lab/v1.34.3-text-v0")), "empty.log": "", "prose.log": "hello\nworld\n",
+		"manager.log":   string(testlog.ReadFile(t, "incidents/leases-lost/controller-manager.log.gz")),
+		"scheduler.log": string(testlog.ReadFile(t, "incidents/leases-lost/scheduler.log.gz")),
+		"untraced.log":  string(testlog.Read(t, "lab/v1.34.3-text-v0")), "empty.log": "", "prose.log": "hello\nworld\n",
 		"writes.log":                   regexp.MustCompile(`(?m)^.*"verb":"(get|list)".*\n`).ReplaceAllString(capture("audit"), ""),
 		"pods/kube-system_proxy/0.log": "hello\n",
 	}
@@ -41,6 +43,11 @@ func TestCheckSaysWhatServeWouldSee(t *testing.T) {
 		{api + "--source.etcd-path=pods/kube-system_etcd-*/etcd/*.log", "", []string{"not read: etcd's log", "etcd runs on other machines"}},
 		{api + "--source.audit-path=writes.log", "", []string{"OK, with limits: the audit log", "fix .*level: Metadata"}},
 		{api + "--source.audit-path=old.log", "", []string{"OK, with limits: the audit log", "written 1h0m"}},
+		{api + "--source.controller-manager-path=manager.log --source.scheduler-path=scheduler.log", "", []string{"OK: the controller manager's log", "OK: the scheduler's log"}},
+		{api + "--source.scheduler-path=pods/kube-system_kube-scheduler-*/*/*.log", "", []string{"not read: the scheduler's log"}},
+		{api + "--source.scheduler-path=manager.log", "the scheduler's log", []string{"Give this file to --source.controller-manager-path"}},
+		{api + "--source.scheduler-path=api.log", "the scheduler's log", []string{"Give this file to --source.path"}},
+		{"--source.path=scheduler.log", "the apiserver's log", []string{"Give this file to --source.scheduler-path"}},
 		{"--source.path=none.log", "the apiserver's log", []string{"BLIND", "found +no", "fix +Check the path"}},
 		{"--source.path=link.log", "the apiserver's log", []string{"is a link to /not/mounted/1-json.log", "fix .*[Mm]ount"}},
 		{"--source.path=empty.log", "the apiserver's log", []string{"nothing in it"}},

@@ -30,6 +30,7 @@ const kubeletLogs = "/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*
 // serveFlags are the flags of serve, which check takes too.
 type serveFlags struct {
 	apiserver, etcd, audit         paths
+	manager, scheduler             paths
 	start, stateFile, fallbackFile *string
 	telemetryPath, report          *string
 	maxSeries                      *int
@@ -44,6 +45,8 @@ func declareServeFlags(cmd *kingpin.CmdClause) *serveFlags {
 		Default(kubeletLogs).SetValue(&f.apiserver)
 	cmd.Flag("source.etcd-path", "etcd's log files, in the same way. Without it, etcd's and kine's lines in --source.path are read.").SetValue(&f.etcd)
 	cmd.Flag("source.audit-path", "The audit log's files, in the same way.").SetValue(&f.audit)
+	cmd.Flag("source.controller-manager-path", "kube-controller-manager's log files, in the same way. Without it, its lines in --source.path are read.").SetValue(&f.manager)
+	cmd.Flag("source.scheduler-path", "kube-scheduler's log files, in the same way. Without it, its lines in --source.path are read.").SetValue(&f.scheduler)
 	f.start = cmd.Flag("source.start", "Where to start in files that have no saved position: beginning or end.").
 		Default("beginning").Enum("beginning", "end")
 	f.stateFile = stateFileFlag(cmd)
@@ -74,7 +77,8 @@ func (f *serveFlags) options(env *environment) (exporter.Options, error) {
 		return exporter.Options{}, fmt.Errorf("--web.config.file: %w", err)
 	}
 	opts := exporter.Options{
-		Paths: f.apiserver, EtcdPaths: f.etcd, AuditPaths: f.audit, FromEnd: *f.start == "end", Stdin: env.stdin, Location: env.location,
+		Paths: f.apiserver, EtcdPaths: f.etcd, AuditPaths: f.audit, ControllerManagerPaths: f.manager, SchedulerPaths: f.scheduler,
+		FromEnd: *f.start == "end", Stdin: env.stdin, Location: env.location,
 		StateFile: *f.stateFile, MaxSeries: *f.maxSeries, Users: *f.naming, NewSeriesHold: *f.hold, Logger: env.logger,
 	}
 	if *f.report != "off" {
@@ -123,7 +127,7 @@ func serve(ctx context.Context, env *environment, flags *serveFlags, opts export
 		return err
 	}
 	env.logger.Info("Starting", zap.String("version", version.Version),
-		zap.Strings("source", slices.Concat(opts.Paths, opts.EtcdPaths, opts.AuditPaths)), whereToLook(webFlags, telemetryPath))
+		zap.Strings("source", slices.Concat(opts.Paths, opts.EtcdPaths, opts.AuditPaths, opts.ControllerManagerPaths, opts.SchedulerPaths)), whereToLook(webFlags, telemetryPath))
 
 	// Whichever of the two ends first takes the other with it.
 	ended := make(chan error, 2)

@@ -35,10 +35,14 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: status.hostIP
-        # A variable, so that `kubectl exec ... check` sees it too. Where etcd is external it matches
+        # Variables, so that `kubectl exec ... check` sees them too. Where etcd is external its path matches
         # nothing, which is no error.
         - name: APISERVER_LOG_EXPORTER_SOURCE_ETCD_PATH
           value: /var/log/pods/kube-system_etcd-*/etcd/*.log
+        - name: APISERVER_LOG_EXPORTER_SOURCE_CONTROLLER_MANAGER_PATH
+          value: /var/log/pods/kube-system_kube-controller-manager-*/kube-controller-manager/*.log
+        - name: APISERVER_LOG_EXPORTER_SOURCE_SCHEDULER_PATH
+          value: /var/log/pods/kube-system_kube-scheduler-*/kube-scheduler/*.log
         - name: GOMEMLIMIT
           value: 200MiB
       resources:

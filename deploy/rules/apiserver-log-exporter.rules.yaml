@@ -398,17 +398,17 @@ groups:
           description: The exporter on {{ $labels.instance }} has no log to read, so its counters stand still.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterblind
 
-      # The manifests ask for etcd's log everywhere, and a node whose etcd is external never had one.
+      # The manifests ask for the logs of etcd and the controllers everywhere, and a node that does not run one never had its log.
       - alert: APIServerLogExporterLacksLog
         expr: |
           min by (cluster, job, instance, log) (apiserverlog_log_up) == 0
           unless
-          max by (cluster, job, instance, log) (max_over_time(apiserverlog_log_up{log="etcd"}[1d])) == 0
+          max by (cluster, job, instance, log) (max_over_time(apiserverlog_log_up{log!="audit"}[1d])) == 0
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: An exporter cannot read etcd's log or the audit log.
+          summary: An exporter cannot read one of its logs.
           description: The exporter on {{ $labels.instance }} cannot read the {{ $labels.log }} log, so incidents may go unseen or lack their cause.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlackslog
 

@@ -359,6 +359,8 @@ tests:
     input_series:
       - series: apiserverlog_log_up{job="apiserver-log-exporter", instance="a:10470", log="etcd"}
         values: 0x30
+      - series: apiserverlog_log_up{job="apiserver-log-exporter", instance="a:10470", log="scheduler"}
+        values: 0x30
       - series: apiserverlog_log_up{job="apiserver-log-exporter", instance="b:10470", log="etcd"}
         values: 1x10 0x20
       - series: apiserverlog_log_up{job="apiserver-log-exporter", instance="c:10470", log="audit"}
@@ -370,12 +372,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "b:10470", log: etcd}
             exp_annotations:
-              summary: An exporter cannot read etcd's log or the audit log.
+              summary: An exporter cannot read one of its logs.
               description: The exporter on b:10470 cannot read the etcd log, so incidents may go unseen or lack their cause.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlackslog
           - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "c:10470", log: audit}
             exp_annotations:
-              summary: An exporter cannot read etcd's log or the audit log.
+              summary: An exporter cannot read one of its logs.
               description: The exporter on c:10470 cannot read the audit log, so incidents may go unseen or lack their cause.
               runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogexporterlackslog
 

@@ -65,7 +65,7 @@ type Fact struct {
 	Overall *Process
 }
 
-// Place is where and when something was logged.
+// Place is where and when something was logged. Line is 0 if it is not known, and then Offset is not either.
 type Place struct {
 	Time         time.Time
 	Source       *Source
@@ -74,9 +74,7 @@ type Place struct {
 }
 
 // Place returns where the record is.
-func (f *Fact) Place() Place {
-	return Place{f.Time, f.Source, f.file, f.Position.Line, f.Position.Offset}
-}
+func (f *Fact) Place() Place { return f.file.place(f.Time, f.Source, f.Position) }
 
 // Attach adds a consumer.
 func (a *Analysis) Attach(c Consumer) { a.consumers = append(a.consumers, c) }
@@ -109,11 +107,4 @@ func (a *Analysis) Merge(other *Analysis) (shared time.Duration) {
 		shared += stall.Duration() - a.Stalls.Add(stall)
 	}
 	return shared
-}
-
-// StartOver forgets all but the latest start, which the next apiserver takes for its own until it logs one.
-func (a *Analysis) StartOver() {
-	known := a.Overall()
-	known.NotReadySince = time.Time{}
-	a.Sources, a.Stalls, a.restored = nil, Stalls{}, []savedApiserver{{Analyzer: &Analyzer{Apiserver: known}}}
 }

@@ -108,7 +108,7 @@ func (in *Input) Unparsed(u *parser.Unparsed) {
 	log := in.log
 	i := slices.IndexFunc(log.Skips, func(skip Skip) bool { return skip.Reason == u.Reason })
 	if i < 0 {
-		first := Place{File: in.file(u.Position), Line: u.Position.Line, Offset: u.Position.Offset}
+		first := in.file(u.Position).place(time.Time{}, nil, u.Position)
 		i, log.Skips = len(log.Skips), append(log.Skips, Skip{Reason: u.Reason, First: first, Excerpt: string(u.Excerpt)})
 	}
 	log.Skips[i].Count++

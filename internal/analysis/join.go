@@ -269,14 +269,13 @@ type savedHalf struct {
 	half
 	Time time.Time `json:"time"`
 	File string    `json:"file"`
-	Line int64     `json:"line"`
 }
 
 func (j *join) save() savedJoin {
 	saved := savedJoin{joinClock: j.joinClock}
 	for _, h := range j.waiting {
 		if at := h.Request.Place; !h.done {
-			kept := savedHalf{*h, at.Time, at.File.Name, at.Line}
+			kept := savedHalf{*h, at.Time, at.File.Name}
 			// A message may quote the body, as that of a Secret which could not be applied does.
 			if len(kept.Request.Message) > 0 {
 				kept.Request.Message = []byte("(not saved)")
@@ -295,7 +294,7 @@ func (a *Analysis) restoreJoin(saved savedJoin) {
 			log.Kind = frame.Audit
 		}
 		source := &Source{Kind: log.Kind, Name: log.shortName(), Log: log, analyzer: new(Analyzer)}
-		h.Request.Place = Place{Time: h.Time, Source: source, File: &log.Files[0], Line: h.Line}
+		h.Request.Place = Place{Time: h.Time, Source: source, File: &log.Files[0]}
 		a.wait(&h.half)
 	}
 }

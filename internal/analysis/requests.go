@@ -143,5 +143,5 @@ func (in *Input) place(latest **Source, kind frame.Kind, pod string, t time.Time
 		*latest = s
 	}
 	s.count(t)
-	return Place{Time: t, Source: s, File: in.file(at), Line: at.Line, Offset: at.Offset}
+	return in.file(at).place(t, s, at)
 }

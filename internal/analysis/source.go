@@ -38,6 +38,16 @@ type File struct {
 	NewRun bool
 	// Flat is set once two records have shared a line, so that only an offset finds one.
 	Flat bool
+	// Followed is set if it is still being written. Its places have no line and no offset: reading may
+	// have begun anywhere in it, and after the next rotation its name is another file's.
+	Followed bool
+}
+
+func (f *File) place(t time.Time, s *Source, at parser.Position) Place {
+	if f.Followed {
+		return Place{Time: t, Source: s, File: f}
+	}
+	return Place{t, s, f, at.Line, at.Offset}
 }
 
 // Skip is the lines that were skipped or cut for one reason.

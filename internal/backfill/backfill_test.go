@@ -95,7 +95,7 @@ func TestEachSeriesEndsAtItsTotal(t *testing.T) {
 			got := parse(t, text)
 
 			c := collector.New(collector.Options{})
-			feed(c, log)
+			feed(c.Analysis().Open(analysis.Unnamed()), log)
 			for line := range strings.Lines(string(testlog.Gather(t, c).Totals())) {
 				space := strings.LastIndexByte(line, ' ')
 				want, _ := strconv.ParseFloat(strings.TrimSpace(line[space:]), 64)

@@ -50,9 +50,12 @@ type Log struct {
 // Row is one answer. Its text may hold anything that a file's name or a log can.
 type Row struct{ Name, Text string }
 
-// Run finds and reads the logs as serve would, and returns the apiserver's, etcd's and the audit log's results.
+// Run finds and reads the logs as serve would, and returns a result for each kind of log.
 func Run(ctx context.Context, opts Options) ([]Log, error) {
-	samples := map[frame.Kind]*sample{frame.Apiserver: newSample(), frame.Etcd: newSample(), frame.Audit: newSample()}
+	samples := map[frame.Kind]*sample{}
+	for _, kind := range kinds {
+		samples[kind.Kind] = newSample()
+	}
 	open := func(kinds frame.Kind, _ string, written time.Time) frame.Stream {
 		first := kinds & -kinds
 		for kind := range samples {
@@ -61,7 +64,9 @@ func Run(ctx context.Context, opts Options) ([]Log, error) {
 			}
 		}
 		// Every decoder is asked, to tell when a log was given to the wrong flag.
-		return decode.New(samples[first], decode.Options{Kinds: frame.Apiserver | frame.Etcd | frame.Audit, Location: opts.Location, Written: written})
+		return decode.New(samples[first], decode.Options{
+			Kinds: frame.Apiserver | frame.Etcd | frame.Audit | frame.Controllers, Presumed: kinds.Controller(), Location: opts.Location, Written: written,
+		})
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -84,8 +89,8 @@ func Run(ctx context.Context, opts Options) ([]Log, error) {
 		switch i := slices.IndexFunc(statuses, func(s tailer.Status) bool { return s.Kind == kind.Kind }); {
 		case i >= 0:
 			log.examine(kind, statuses[i], samples[kind.Kind])
-		case kind.Kind == frame.Etcd && samples[frame.Apiserver].records[frame.Etcd] > 0:
-			log.add("found", "%d of its lines, among the apiserver's", samples[frame.Apiserver].records[frame.Etcd])
+		case kind.Kind != frame.Audit && samples[frame.Apiserver].records[kind.Kind] > 0:
+			log.add("found", "%d of its lines, among the apiserver's", samples[frame.Apiserver].records[kind.Kind])
 		default:
 			log.Verdict = NotRead
 			log.add("cannot see", "%s", kind.tells)
@@ -131,7 +136,9 @@ func (l *Log) examine(k kind, status tailer.Status, s *sample) {
 	}
 	if seen {
 		l.examineAge(k, status.LastData, s.newest[k.Kind])
-		k.examine(l, s)
+		if k.examine != nil {
+			k.examine(l, s)
+		}
 	}
 }
 
@@ -159,6 +166,12 @@ func (l *Log) examineFiles(status tailer.Status, problems []tailer.Problem) (rea
 
 func (l *Log) examineText(k kind, s *sample, fixes *[]string) (understood bool) {
 	own := s.records[k.Kind]
+	for _, other := range []frame.Kind{frame.ControllerManager, frame.Scheduler} {
+		// Most lines of klog could be anybody's, and count for the flag's own program.
+		if s.shown&(k.Kind|frame.Etcd) == 0 && s.shown&other != 0 || s.shown&^frame.Etcd == frame.Apiserver && k.Kind == other {
+			own = 0
+		}
+	}
 	if own > s.unknown {
 		l.add("understood", "yes: %d records, and %d lines that are no known log's", own, s.unknown)
 		return true

@@ -1,13 +1,14 @@
 package check
 
 import (
+	"math"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 )
 
-// kind is what there is to know and ask about one of the three logs.
+// kind is what there is to know and ask about one log.
 type kind struct {
 	frame.Kind
 	title, flag string
@@ -30,7 +31,7 @@ var kinds = []kind{
 		tells:  "Why etcd is slow: its disk, its network, its leader or large reads.",
 		turnOn: "Where etcd is a static pod, add --source.etcd-path='/var/log/pods/kube-system_etcd-*/etcd/*.log'.",
 		// The apiserver has it compact every five minutes.
-		longestSilence: time.Hour, examine: func(*Log, *sample) {},
+		longestSilence: time.Hour,
 	},
 	{
 		Kind: frame.Audit, title: "the audit log", flag: "--source.audit-path",
@@ -39,12 +40,26 @@ var kinds = []kind{
 		// Controllers renew their leases every few seconds.
 		longestSilence: 10 * time.Minute, examine: examinePolicy,
 	},
+	{
+		Kind: frame.ControllerManager, title: "the controller manager's log", flag: "--source.controller-manager-path",
+		tells:  "Its lost leases and restarts, namespaces that hang, and when a dead apiserver was out of reach.",
+		turnOn: "Where it is a static pod, add --source.controller-manager-path='/var/log/pods/kube-system_kube-controller-manager-*/kube-controller-manager/*.log'.",
+		// A standby writes nothing.
+		longestSilence: math.MaxInt64,
+	},
+	{
+		Kind: frame.Scheduler, title: "the scheduler's log", flag: "--source.scheduler-path",
+		tells:          "Its lost leases and restarts, and when a dead apiserver was out of reach.",
+		turnOn:         "Where it is a static pod, add --source.scheduler-path='/var/log/pods/kube-system_kube-scheduler-*/kube-scheduler/*.log'.",
+		longestSilence: math.MaxInt64,
+	},
 }
 
 func examineTraces(l *Log, s *sample) {
-	version, confirmed := s.apiserver.Apiserver()
+	process := s.analysis.Overall()
+	version := process.Version
 	switch {
-	case confirmed:
+	case process.TracesConfirmed:
 		l.add("traces", "on")
 		return
 	case version == "":

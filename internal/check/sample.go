@@ -3,7 +3,7 @@ package check
 import (
 	"time"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
@@ -16,13 +16,18 @@ type sample struct {
 	newest  map[frame.Kind]time.Time
 	// foreign lines are another program's, as in a journal, and unknown ones nobody's.
 	foreign, unknown int
-	apiserver        *collector.Collector
+	// shown are the programs that some record is surely of.
+	shown    frame.Kind
+	analysis analysis.Analysis
+	input    *analysis.Input
 	// These count audit events: of requests that ended, of reads, of slow ones, and of those with latency annotations.
 	ended, reads, slow, slowDivided int
 }
 
 func newSample() *sample {
-	return &sample{records: map[frame.Kind]int{}, newest: map[frame.Kind]time.Time{}, apiserver: collector.New(collector.Options{})}
+	s := &sample{records: map[frame.Kind]int{}, newest: map[frame.Kind]time.Time{}}
+	s.input = s.analysis.Open(analysis.Unnamed())
+	return s
 }
 
 func (s *sample) count(kind frame.Kind, at time.Time) {
@@ -32,8 +37,10 @@ func (s *sample) count(kind frame.Kind, at time.Time) {
 }
 
 func (s *sample) Record(r *parser.Record) {
-	s.count(frame.Apiserver, r.Time)
-	s.apiserver.Record(r)
+	if s.count(r.Program.Kind(), r.Time); r.Guessed || r.Program == frame.UnknownProgram && r.ShowsAPI() {
+		s.shown |= r.Program.Kind()
+	}
+	s.input.Record(r)
 }
 
 func (s *sample) Unparsed(u *parser.Unparsed) {
@@ -44,7 +51,10 @@ func (s *sample) Unparsed(u *parser.Unparsed) {
 	}
 }
 
-func (s *sample) Etcd(r *etcdlog.Record) { s.count(frame.Etcd, r.Time) }
+func (s *sample) Etcd(r *etcdlog.Record) {
+	s.count(frame.Etcd, r.Time)
+	s.shown |= frame.Etcd
+}
 
 func (s *sample) Audit(e *audit.Event) {
 	// The apiserver divides the time of requests over 500 ms.

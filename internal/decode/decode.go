@@ -2,6 +2,7 @@
 package decode
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit"
@@ -47,12 +48,7 @@ func New(h Handler, opts Options) frame.Stream {
 	if opts.Kinds != 0 && opts.Kinds&(frame.Apiserver|frame.Controllers) == 0 {
 		return frame.New(&otherLines{handler: h}, framing)
 	}
-	switch opts.Kinds {
-	case frame.ControllerManager:
-		opts.Presumed = frame.ControllerManagerProgram
-	case frame.Scheduler:
-		opts.Presumed = frame.SchedulerProgram
-	}
-	klog := parser.Options{Kinds: opts.Kinds, Presumed: opts.Presumed, Location: opts.Location, Written: opts.Written}
-	return frame.New(parser.NewDecoder(h, klog), framing)
+	return parser.New(h, parser.Options{
+		Kinds: opts.Kinds, Presumed: cmp.Or(opts.Presumed, opts.Kinds.Controller()), Location: opts.Location, Written: opts.Written, Framing: framing,
+	})
 }

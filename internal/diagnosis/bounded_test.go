@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
@@ -107,7 +108,7 @@ func BenchmarkRead(b *testing.B) {
 			name string
 			read func()
 		}{
-			{"metrics", func() { feed(collector.New(collector.Options{}), input.text) }},
+			{"metrics", func() { feed(collector.New(collector.Options{}).Analysis().Open(analysis.Unnamed()), input.text) }},
 			{"report", func() { build(options{}, input.text) }},
 			{"html", func() { build(options{Timeline: true}, input.text) }},
 		} {

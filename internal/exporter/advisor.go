@@ -30,7 +30,7 @@ type advised struct {
 	*analysis.Input
 	*advisor
 	log *analysis.Log
-	// strangers counts the lines of etcd's log or the audit log before its first record.
+	// strangers counts the lines of any other log than the apiserver's before its first record.
 	strangers int
 }
 

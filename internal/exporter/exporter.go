@@ -31,7 +31,7 @@ const (
 // Options are the flags of serve that are not about HTTP.
 type Options struct {
 	// Paths are those of the apiserver's log.
-	Paths, EtcdPaths, AuditPaths []string
+	Paths, EtcdPaths, AuditPaths, ControllerManagerPaths, SchedulerPaths []string
 
 	FromEnd       bool
 	Stdin         io.Reader
@@ -45,9 +45,9 @@ type Options struct {
 	Logger       *zap.Logger
 }
 
-// LogPaths returns the paths of the three logs.
+// LogPaths returns the paths of all logs.
 func (o Options) LogPaths() tailer.Paths {
-	return tailer.Paths{Apiserver: o.Paths, Etcd: o.EtcdPaths, Audit: o.AuditPaths}
+	return tailer.Paths{Apiserver: o.Paths, Etcd: o.EtcdPaths, Audit: o.AuditPaths, ControllerManager: o.ControllerManagerPaths, Scheduler: o.SchedulerPaths}
 }
 
 // Validate returns what is wrong with the paths. It opens nothing.

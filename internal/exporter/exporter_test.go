@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/state"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
@@ -62,7 +63,7 @@ func (n *node) runOnce() testlog.Scrape {
 func (n *node) wantTotalsOf(log []byte, got testlog.Scrape) {
 	n.Helper()
 	c := collector.New(collector.Options{})
-	p := parser.New(c, parser.Options{Written: time.Now()})
+	p := parser.New(c.Analysis().Open(analysis.Unnamed()), parser.Options{Written: time.Now()})
 	_, _ = p.Write(log)
 	p.Flush()
 	// The year of the start comes from the file's age.

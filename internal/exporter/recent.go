@@ -41,7 +41,7 @@ type logName struct {
 }
 
 func (n logName) log() *analysis.Log {
-	return &analysis.Log{Origin: logfile.OriginOf(n.path), Kind: n.kind, Files: []analysis.File{{Name: n.path}}}
+	return &analysis.Log{Origin: logfile.OriginOf(n.path), Kind: n.kind, Files: []analysis.File{{Name: n.path, Followed: true}}}
 }
 
 func newRecent(window time.Duration) *recent {

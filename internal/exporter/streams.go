@@ -30,12 +30,13 @@ func (e *Exporter) replay(kind frame.Kind, path string, written time.Time) frame
 }
 
 func (e *Exporter) decoding(kinds frame.Kind, written time.Time) decode.Options {
-	if kinds&frame.Apiserver != 0 && len(e.opts.EtcdPaths) == 0 {
-		// k3s writes etcd's lines, or kine's, among the apiserver's.
-		kinds |= frame.Etcd
-	}
-	if kinds&frame.Apiserver != 0 {
-		kinds |= frame.Controllers
+	// k3s writes the lines of the other programs among the apiserver's.
+	for kind, paths := range map[frame.Kind][]string{
+		frame.Etcd: e.opts.EtcdPaths, frame.ControllerManager: e.opts.ControllerManagerPaths, frame.Scheduler: e.opts.SchedulerPaths,
+	} {
+		if kinds&frame.Apiserver != 0 && len(paths) == 0 {
+			kinds |= kind
+		}
 	}
 	return decode.Options{Kinds: kinds, Location: e.opts.Location, Written: written}
 }

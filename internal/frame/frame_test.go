@@ -29,7 +29,7 @@ func (r *result) Unparsed(u *parser.Unparsed) { r.skipped[u.Reason]++ }
 
 func newFramer(saved bool) (*frame.Framer, *result) {
 	r := &result{skipped: map[parser.UnparsedReason]int{}}
-	return frame.New(parser.NewDecoder(r, parser.Options{Written: testlog.Written}), frame.Options{Saved: saved}), r
+	return parser.New(r, parser.Options{Written: testlog.Written, Framing: frame.Options{Saved: saved}}), r
 }
 
 // readSaved writes a log in pieces of a size.
@@ -172,7 +172,7 @@ func FuzzCuts(f *testing.F) {
 		_, _ = before.Write([]byte(log[:cut]))
 		state, err := before.MarshalJSON()
 		testlog.Must(t, err)
-		after := frame.New(parser.NewDecoder(got, parser.Options{Written: testlog.Written}), frame.Options{})
+		after := parser.New(got, parser.Options{Written: testlog.Written})
 		testlog.Must(t, after.UnmarshalJSON(state))
 		_, _ = after.Write([]byte(log[cut:]))
 		if after.Flush(); !reflect.DeepEqual(got, want) {

@@ -42,3 +42,8 @@ const (
 
 	Controllers = ControllerManager | Scheduler
 )
+
+// Controller returns the program of a log that is the controller manager's or the scheduler's alone, or else UnknownProgram.
+func (k Kind) Controller() Program {
+	return map[Kind]Program{ControllerManager: ControllerManagerProgram, Scheduler: SchedulerProgram}[k]
+}

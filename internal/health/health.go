@@ -70,21 +70,21 @@ func New() *Metrics {
 		Labels: []series.Label{reasonLabel},
 	})
 	apiserver.errors = func(reason SourceError) *series.Series { return errors.With(string(reason)) }
-	log := series.Label{Name: "log", Values: []string{"etcd", "audit"}}
+	log := series.Label{Name: "log", Values: []string{"etcd", "audit", "controller-manager", "scheduler"}}
 	return &Metrics{
 		Table: t, Log: apiserver,
 		logUp: t.Declare(&series.Family{
 			Name: "log_up", Type: series.Gauge, Absent: true, Labels: []series.Label{log},
-			Help:  "1 if a file matches --source.etcd-path or --source.audit-path and all that match can be read.",
-			Notes: "It is 0 where etcd runs elsewhere.",
+			Help:  "1 if a file matches the flag of another log than the apiserver's, and all that match can be read.",
+			Notes: "It is 0 where that program runs elsewhere.",
 		}),
 		logLag: t.Declare(&series.Family{
 			Name: "log_lag_bytes", Type: series.Gauge, Absent: true, Labels: []series.Label{log},
-			Help: "Bytes of etcd's log or the audit log that are waiting to be read.",
+			Help: "Bytes of such a log that are waiting to be read.",
 		}),
 		logErrors: t.Declare(&series.Family{
 			Name: "log_errors_total", Type: series.Counter, Absent: true, Labels: []series.Label{log, reasonLabel},
-			Help: "Problems with the files of etcd's log or the audit log, by reason.",
+			Help: "Problems with the files of such a log, by reason.",
 		}),
 		saveErrors: t.Declare(&series.Family{
 			Name: "state_save_errors_total", Type: series.Counter,
@@ -93,7 +93,7 @@ func New() *Metrics {
 	}
 }
 
-// AddLog starts the series of "etcd" or "audit".
+// AddLog starts the series of another log than the apiserver's.
 func (m *Metrics) AddLog(name string) *Log {
 	m.Lock()
 	defer m.Unlock()

@@ -14,7 +14,7 @@ const fingerprintBytes = 1024
 type fingerprint struct {
 	// At is past the hole that copytruncate leaves when the writer does not append.
 	At    int64  `json:"at,omitempty"`
-	Bytes []byte `json:"bytes"`
+	Bytes []byte `json:"bytes,omitempty"`
 	// Digest stands in the state file for the first Length bytes, which may hold a Secret from an audit event.
 	Digest []byte `json:"sha256,omitempty"`
 	Length int    `json:"length,omitempty"`
@@ -31,12 +31,12 @@ func (f fingerprint) agrees(other fingerprint) bool {
 	return n > 0 && f.At == other.At && bytes.Equal(f.Bytes[:n], other.Bytes[:n])
 }
 
-// hashed returns the form that is saved, with no more than keep bytes of text.
-func (f fingerprint) hashed(keep int) fingerprint {
+// hashed returns the form that is saved.
+func (f fingerprint) hashed() fingerprint {
 	if f.Digest != nil {
 		return f
 	}
-	return fingerprint{At: f.At, Bytes: f.Bytes[:min(keep, len(f.Bytes))], Digest: digest(f.Bytes), Length: len(f.Bytes)}
+	return fingerprint{At: f.At, Digest: digest(f.Bytes), Length: len(f.Bytes)}
 }
 
 func digest(text []byte) []byte {

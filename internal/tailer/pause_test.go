@@ -36,7 +36,7 @@ func TestAWriterMayPauseWithinARecord(t *testing.T) {
 		r, got := newRig(t, "*.log"), new(texts)
 		r.tailer.close()
 		r.opts.Open = func(_ frame.Kind, _ string, written time.Time) frame.Stream {
-			return frame.New(parser.NewDecoder(got, parser.Options{Written: written}), frame.Options{})
+			return parser.New(got, parser.Options{Written: written})
 		}
 		r.start()
 		r.append("0.log", header+c.record[:c.cut])

@@ -17,7 +17,7 @@ import (
 type Replay struct {
 	// Within leaves out the files that were last written longer ago.
 	Within time.Duration
-	// Bytes bounds the text of each of the three logs, and so the time. The newest is kept.
+	// Bytes bounds the text of each program's log, and so the time. The newest is kept.
 	Bytes int64
 	Open  OpenFunc
 }

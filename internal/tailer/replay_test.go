@@ -16,7 +16,7 @@ func (r *rig) replayInto(within time.Duration, bytes int64) *rig {
 	r.opts.Replay = &Replay{
 		Within: within, Bytes: bytes,
 		Open: func(_ frame.Kind, _ string, written time.Time) frame.Stream {
-			return frame.New(parser.NewDecoder(replayed, parser.Options{Written: written}), frame.Options{})
+			return parser.New(replayed, parser.Options{Written: written})
 		},
 	}
 	return replayed

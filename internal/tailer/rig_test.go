@@ -51,7 +51,7 @@ func newRig(t *testing.T, patterns ...string) *rig {
 	r.logged = logged
 	r.opts = Options{
 		Open: func(_ frame.Kind, _ string, written time.Time) frame.Stream {
-			return frame.New(parser.NewDecoder(r, parser.Options{Written: written}), frame.Options{})
+			return parser.New(r, parser.Options{Written: written})
 		},
 		Health: health.New(), Logger: zap.New(core), OnReady: func() { r.ready = true },
 		OnLive: func() { r.backlog = len(r.seen) },

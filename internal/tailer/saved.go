@@ -26,20 +26,12 @@ type savedLog struct {
 	Stream json.RawMessage `json:"parser,omitempty"`
 }
 
-// timestampBytes of a fingerprint stay readable: they are a line's time, by which
-// the first release knows the file after a downgrade. An audit event begins with none.
-const timestampBytes = 30
-
 // MarshalJSON saves the positions. Call it from OnProgress, or when Run is not running.
 func (t *Tailer) MarshalJSON() ([]byte, error) {
 	saved := []savedLog{}
 	for _, s := range t.sources {
-		keep := timestampBytes
-		if s.kind == frame.Audit {
-			keep = 0
-		}
 		for _, l := range s.logs {
-			saved = append(saved, savedLog{log: l.hashed(keep), Source: s.name, Backlog: s.firstStart})
+			saved = append(saved, savedLog{log: l.hashed(), Source: s.name, Backlog: s.firstStart})
 		}
 	}
 	for _, p := range t.pipes {
@@ -59,18 +51,18 @@ func (t *Tailer) MarshalJSON() ([]byte, error) {
 }
 
 // hashed returns a copy whose fingerprints are hashed.
-func (l *log) hashed(keep int) log {
+func (l *log) hashed() log {
 	copied := *l
 	for _, list := range []*[]*generation{&copied.Generations, &copied.Gone} {
 		*list = slices.Clone(*list)
 		for i, g := range *list {
 			(*list)[i] = new(*g)
-			(*list)[i].Fingerprint = g.Fingerprint.hashed(keep)
+			(*list)[i].Fingerprint = g.Fingerprint.hashed()
 		}
 	}
 	copied.Copies = nil
 	for _, f := range l.Copies {
-		copied.Copies = append(copied.Copies, f.hashed(keep))
+		copied.Copies = append(copied.Copies, f.hashed())
 	}
 	return copied
 }

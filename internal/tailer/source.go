@@ -13,12 +13,12 @@ import (
 
 // Paths say where each log is, as globs, named pipes, or "-" for standard input. A log with none is not read.
 type Paths struct {
-	Apiserver, Etcd, Audit []string
+	Apiserver, Etcd, Audit, ControllerManager, Scheduler []string
 }
 
 const apiserverName = "apiserver"
 
-// source is one of the three logs, with all that its patterns match. Sources
+// source is one program's log, with all that its patterns match. Sources
 // share no positions, so a file that two of them match is read once for each.
 type source struct {
 	tailer *Tailer

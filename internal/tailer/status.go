@@ -16,17 +16,17 @@ const rotationGrace = 2 * time.Second
 // InputEnded is the Problem of a pipe whose writer has gone.
 const InputEnded = "The input has ended, so the metrics will not change until the exporter is started again"
 
-// Status is how the reading of one of the three logs stands.
+// Status is how the reading of one program's log stands.
 type Status struct {
 	Kind frame.Kind
-	// Name is apiserver, etcd or audit. Flag is the one that gave Patterns.
+	// Name is apiserver, etcd, audit, controller-manager or scheduler. Flag is the one that gave Patterns.
 	Name, Flag string
 	Patterns   []string
 	// Path is the file that was written last, or a pipe.
 	Path string
 	// Found is set if anything matches, and Readable if nothing hides new lines.
 	Found, Readable bool
-	// Elsewhere is set if the patterns are for an etcd pod that this node is not known to run. That is no fault.
+	// Elsewhere is set if the patterns are for a pod of etcd or a controller that this node is not known to run. That is no fault.
 	Elsewhere bool
 	// Shortened is set if some text from before our start, and within Replay.Within, could not be read again.
 	Shortened bool
@@ -87,9 +87,9 @@ func (s *source) reportStatus(now time.Time) {
 			Path: strings.Join(s.globs, ", "), What: "No file matches " + s.flag,
 			Fix: "Check the path, and that its directory is mounted; the log will be read as soon as it appears",
 		}
-		expected := s.kind == frame.Etcd && s.firstStart && !slices.ContainsFunc(s.globs, isNotForPods)
+		expected := s.kind&(frame.Etcd|frame.Controllers) != 0 && s.firstStart && !slices.ContainsFunc(s.globs, isNotForPods)
 		if expected {
-			p.Fix = "That is expected where etcd runs on other machines; the log will be read if it appears"
+			p.Fix = "That is expected where " + s.name + " runs on other machines; the log will be read if it appears"
 		}
 		if len(s.problems.current) == 0 {
 			s.note(p)

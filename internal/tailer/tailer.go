@@ -89,6 +89,8 @@ func New(opts Options) (*Tailer, error) {
 	return t, errors.Join(
 		t.addSource(frame.Apiserver, apiserverName, "--source.path", opts.Paths.Apiserver),
 		t.addSource(frame.Etcd, "etcd", "--source.etcd-path", opts.Paths.Etcd),
+		t.addSource(frame.ControllerManager, "controller-manager", "--source.controller-manager-path", opts.Paths.ControllerManager),
+		t.addSource(frame.Scheduler, "scheduler", "--source.scheduler-path", opts.Paths.Scheduler),
 		t.addSource(frame.Audit, "audit", "--source.audit-path", opts.Paths.Audit),
 	)
 }

@@ -49,7 +49,7 @@ func read(text string, batch int) *result {
 	if e != nil && !e.Written.IsZero() {
 		written = e.Written
 	}
-	framer := frame.New(parser.NewDecoder(r, parser.Options{Written: written}), frame.Options{})
+	framer := parser.New(r, parser.Options{Written: written})
 	if e == nil {
 		_, r.err = io.Copy(framer, plain)
 	} else {

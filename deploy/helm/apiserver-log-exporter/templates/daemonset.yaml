@@ -59,6 +59,10 @@ spec:
               value: /run/apiserver-log-exporter/state
             - name: APISERVER_LOG_EXPORTER_SOURCE_ETCD_PATH
               value: /var/log/pods/kube-system_etcd-*/etcd/*.log
+            - name: APISERVER_LOG_EXPORTER_SOURCE_CONTROLLER_MANAGER_PATH
+              value: /var/log/pods/kube-system_kube-controller-manager-*/kube-controller-manager/*.log
+            - name: APISERVER_LOG_EXPORTER_SOURCE_SCHEDULER_PATH
+              value: /var/log/pods/kube-system_kube-scheduler-*/kube-scheduler/*.log
             {{- with $values.auditLog }}
             - name: APISERVER_LOG_EXPORTER_SOURCE_AUDIT_PATH
               value: {{ printf "/var/log/audit/%s" (base .) | quote }}
