@@ -59,14 +59,14 @@ func (c facts) Request(q *analysis.Request) {
 func (c facts) Etcd(f *analysis.EtcdFact) {
 	c.table.Lock()
 	defer c.table.Unlock()
-	c.input.begin(f.Time)
+	c.input.beside(f.Place)
 	c.etcd.record(f)
 }
 
 func (c facts) Controller(f *analysis.ControllerFact) {
 	c.table.Lock()
 	defer c.table.Unlock()
-	c.input.begin(f.Place.Time)
+	c.input.beside(f.Place)
 	c.controllers.record(f)
 }
 

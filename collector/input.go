@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
@@ -85,6 +86,13 @@ func (m *input) record(r *parser.Record) {
 func (m *input) begin(t time.Time) {
 	if m.first.IsZero() {
 		m.first = t
+	}
+}
+
+// beside takes a record of etcd or a controller. In the journal of k3s it shows that the log is alive while the apiserver has nothing to say.
+func (m *input) beside(at analysis.Place) {
+	if m.begin(at.Time); at.File.Followed && at.Source.Log.Kind&frame.Apiserver != 0 {
+		m.last = at.Time
 	}
 }
 

@@ -225,6 +225,9 @@ func (r *Record) ShowsAPI() bool {
 		return r.Lifecycle != LifecycleServing && (r.Lifecycle != LifecycleCacheSynced || r.Starting)
 	case KindWebhookFailure, KindWebhookDenial, KindWebhookEcho:
 		return string(fileOf(r.Source)) == "dispatcher.go"
+	case KindExit:
+		// k3s names the program that has ended it.
+		return r.Source == nil && contains(r.Text, "apiserver ")
 	default:
 		return r.Starting || r.Error == ErrorWatchCache || contains(r.Source, "retry_interceptor")
 	}

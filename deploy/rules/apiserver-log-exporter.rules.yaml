@@ -423,7 +423,7 @@ groups:
           )
           or
           (
-            sum by (cluster, job, instance) (max by (cluster, job, instance, reason) (increase(apiserverlog_unparsed_lines_total[30m]))) >= 100 # threshold
+            sum by (cluster, job, instance) (max by (cluster, job, instance, reason) (increase(apiserverlog_unparsed_lines_total{reason!="other_program"}[30m]))) >= 100 # threshold
             unless
             sum by (cluster, job, instance) (increase(apiserverlog_messages_total[30m])) > 0
           )
