@@ -264,7 +264,7 @@ func TestASeriesIsHeldUntilItIsSaved(t *testing.T) {
 		seen := func(c prometheus.Collector) float64 { return testlog.Gather(t, c).Sum(t, "webhook_denials_total") }
 		deny := func(name string) {
 			time.Sleep(time.Millisecond)
-			e.collector.Record(&parser.Record{Kind: parser.KindWebhookDenial, Webhook: parser.Webhook{Name: name}})
+			e.collector.Analysis().Open(analysis.Unnamed()).Record(&parser.Record{Kind: parser.KindWebhookDenial, Webhook: parser.Webhook{Name: name}})
 			time.Sleep(2 * time.Second)
 		}
 		deny("a")
@@ -295,7 +295,7 @@ func TestAHoldPausesWhileTheExporterIsDown(t *testing.T) {
 		}
 		e := start()
 		for _, name := range []string{"shown", "held"} {
-			e.collector.Record(&parser.Record{Kind: parser.KindWebhookDenial, Webhook: parser.Webhook{Name: name}})
+			e.collector.Analysis().Open(analysis.Unnamed()).Record(&parser.Record{Kind: parser.KindWebhookDenial, Webhook: parser.Webhook{Name: name}})
 			time.Sleep(45 * time.Second)
 		}
 		contents, err := e.finalSnapshot()
