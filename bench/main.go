@@ -41,7 +41,7 @@ func run(args []string) error {
 	defer os.RemoveAll(dir)
 	b := &bench{dir: dir}
 	parts := []part{
-		{"speed", b.speed}, {"parallel", b.parallel}, {"following", b.following}, {"memory", b.memory},
+		{"speed", b.speed}, {"following", b.following}, {"memory", b.memory},
 		{"audit-speed", withEvents(b.auditSpeed)}, {"audit-following", withEvents(b.auditFollowing)}, {"audit-memory", withEvents(b.auditMemory)},
 		{"page", withEvents(b.page)},
 	}
@@ -49,7 +49,7 @@ func run(args []string) error {
 		parts = slices.DeleteFunc(parts, func(p part) bool { return !strings.HasPrefix(p.name, args[1]) })
 	}
 	if len(args) == 0 || len(parts) == 0 {
-		return errors.New("usage: bench EXPORTER [speed|parallel|following|memory|audit[-speed|-following|-memory]|page]")
+		return errors.New("usage: bench EXPORTER [speed|following|memory|audit[-speed|-following|-memory]|page]")
 	}
 	b.exporter = args[0]
 	for _, part := range parts {

@@ -11,15 +11,6 @@ func (c *Collector) Analysis() *analysis.Analysis { return c.analysis }
 // Facts returns what counts the facts of an analysis.
 func (c *Collector) Facts() analysis.Consumer { return facts{c} }
 
-// Merge adds what another Collector has counted of other logs. Neither may be in use.
-func (c *Collector) Merge(other *Collector) {
-	c.table.Merge(other.table)
-	c.storage.stalled.AddDuration(-c.analysis.Merge(other.analysis))
-	if c.process = c.analysis.Overall(); other.input.last.After(c.input.last) {
-		c.input.last = other.input.last
-	}
-}
-
 // facts hands each fact to the files that answer a question with it.
 type facts struct{ *Collector }
 

@@ -73,6 +73,14 @@ func (c *clock) klog(l *frame.Line) (time.Time, bool) {
 	return time.Unix(c.klogHour.unix+minutes*60+seconds, millis*1e6+micros*1e3).UTC(), minutes|seconds|millis|micros >= 0 && minutes < 60
 }
 
+// lag is how long after a klog header a stamp is. It leaves out whole quarters of an hour, by which zones differ.
+func lag(s *[frame.StampBytes]byte, stamp time.Time) time.Duration {
+	const zoneStep = 15 * time.Minute
+	micros := (twoDigits(s[9], s[10])*60+twoDigits(s[12], s[13]))*1e6 + threeDigits(s[15], s[16], s[17])*1e3 + threeDigits(s[18], s[19], s[20])
+	late := time.Duration(stamp.Unix()%3600*1e9 + int64(stamp.Nanosecond()) - micros*1e3)
+	return late - late.Round(zoneStep)
+}
+
 // withYear gives a wall time the year that puts it nearest the record before,
 // which is right across New Year. The first record takes the last year in which
 // it is not after the log was written.

@@ -20,6 +20,8 @@ type Position struct {
 type Record struct {
 	Time  time.Time
 	Level Level
+	// Lag is how long after the time in its klog header an envelope has stamped it with Time.
+	Lag time.Duration
 	// WrongZone is set if the record shows that Options.Location is not the zone of the apiserver's clock.
 	WrongZone bool
 	// Delayed is set for a trace that waited for its END while later records began, and so may come after them.

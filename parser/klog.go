@@ -19,8 +19,9 @@ type header struct {
 	Cut bool `json:"cut,omitempty"`
 	// NoLevel is set if Level is only the highest that it may have had.
 	NoLevel bool `json:"no_level,omitempty"`
-	// Delayed is as in Record.
-	Delayed bool `json:"delayed,omitempty"`
+	// Lag and Delayed are as in Record.
+	Lag     time.Duration `json:"-"`
+	Delayed bool          `json:"delayed,omitempty"`
 	author
 }
 
@@ -67,6 +68,8 @@ func (p *lineParser) klogLine(l *frame.Line) {
 	}
 	if ok && !h.Zoned {
 		h.Time, ok = p.clock.klog(l)
+	} else if ok {
+		h.Lag = lag((*[frame.StampBytes]byte)(line), h.Time)
 	}
 	if !ok {
 		p.headerless(l)

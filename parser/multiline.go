@@ -226,7 +226,7 @@ func (p *lineParser) emit(h *header, source, text []byte, marker int, breaks []i
 	r := &p.record
 	*r = Record{}
 	r.Time, r.Level, r.Position, r.Pod, r.Source, r.Text = h.Time, h.Level, h.Position, h.Pod, source, text
-	r.Delayed, p.s.Owner = h.Delayed, ownerNone
+	r.Lag, r.Delayed, p.s.Owner = h.Lag, h.Delayed, ownerNone
 	if marker > 0 {
 		p.readTrace(r, marker, breaks, h)
 	} else if p.readMessage(r) {

@@ -28,7 +28,6 @@ func backfillCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		}
 		progress := env.showProgress()
 		expect(progress, saved)
-		saved.InOrder = true
 		all, err := pipeline.Read(saved, history.NewPart)
 		if progress.Erase(); err != nil {
 			return err

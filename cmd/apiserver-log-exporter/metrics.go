@@ -26,12 +26,6 @@ type counts struct {
 	summary *summary.Summary
 }
 
-func (c counts) Merge(other counts) {
-	if c.Collector.Merge(other.Collector); c.summary != nil {
-		c.summary.Merge(other.summary)
-	}
-}
-
 func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := app.Command("metrics", "Read saved logs and print their metrics once.")
 	maxSeries, naming, files := maxSeriesFlag(cmd), usersFlag(cmd), filesArg(cmd)

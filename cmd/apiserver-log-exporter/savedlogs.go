@@ -25,10 +25,6 @@ func (env *environment) warnOfSkips(saved *pipeline.Saved) {
 	}
 	for _, log := range saved.Read {
 		for _, source := range log.Sources {
-			if at := source.Repeated; at.File != nil {
-				env.logger.Warn("Part of the log is there twice, and counts twice. If you joined downloads that overlap, export the whole time in one piece",
-					zap.String("file", at.File.Name), zap.Int64("repeated_line", at.Line))
-			}
 			if at := source.WrongZone; at.File != nil {
 				env.logger.Warn("The apiserver's clock is not in --source.timezone, so times are hours off. Set it to the zone in this line",
 					zap.String("file", at.File.Name), zap.Int64("line", at.Line))

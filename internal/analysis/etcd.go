@@ -53,7 +53,6 @@ func (n *etcdNotes) note(e etcdEvent, t time.Time) time.Time {
 func (in *Input) Etcd(r *etcdlog.Record) {
 	f := &in.a.etcdFact
 	*f = EtcdFact{Record: r, Place: in.place(&in.etcd, frame.Etcd, r.Pod, r.Time, r.Position)}
-	f.Place.Source.watchOverlap(f.Place, r.Text)
 	f.Member = f.Place.Source.Name
 	switch r.Kind {
 	case etcdlog.Started, etcdlog.Stopping, etcdlog.Election, etcdlog.LeaderLost, etcdlog.LeaderChanged, etcdlog.PeerLost, etcdlog.SpaceAlarm:

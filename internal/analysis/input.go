@@ -69,9 +69,6 @@ func (in *Input) Record(r *parser.Record) {
 		}
 		in.position = r.Position
 		s.followClock(f)
-		if s.overlap.repeats(r.Time, r.Text) && s.Repeated.File == nil {
-			s.Repeated = f.Place()
-		}
 	}
 	if r.WrongZone && s.WrongZone.File == nil {
 		s.WrongZone = f.Place()

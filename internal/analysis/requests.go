@@ -13,7 +13,6 @@ import (
 // Audit implements decode.Handler. A request is a fact once, at its last stage.
 func (in *Input) Audit(e *audit.Event) {
 	place := in.place(&in.audit, frame.Audit, e.Pod, e.Time, e.Position)
-	place.Source.watchOverlap(place, e.ID)
 	// Authentication refuses a request before the filter that would write its end.
 	refused := e.Stage == audit.ResponseStarted && e.Code == http.StatusUnauthorized && len(e.User) == 0
 	if e.Stage < audit.ResponseComplete && !refused {

@@ -67,9 +67,6 @@ type Source struct {
 	// First and Last are the times of the earliest and the latest record.
 	First, Last time.Time
 	Records     int64
-	// Repeated is a record that its log has twice. It has no File if there is none.
-	Repeated Place
-	overlap  overlap
 
 	// The rest is an apiserver's.
 	Runs

@@ -9,7 +9,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
-// Part is the samplers of some logs. It is a pipeline.Consumer, and Parts must be read one after the other.
+// Part is the samplers of the logs. It is a pipeline.Consumer.
 type Part struct {
 	h        *History
 	analysis analysis.Analysis
@@ -26,9 +26,10 @@ type logLines struct {
 	early map[parser.UnparsedReason]int
 }
 
-// NewPart ends the Part before it.
+// NewPart starts the History afresh.
 func (h *History) NewPart() *Part {
-	h.endPart()
+	h.Close()
+	*h = History{stepMillis: h.stepMillis, labels: h.labels, metrics: h.metrics, maxSamples: h.maxSamples, changes: changeFile{limit: h.changes.limit}}
 	p := &Part{h: h, samplers: map[*analysis.Source]*sampler{}, logs: map[string]*logLines{}}
 	p.analysis.Apart = true
 	p.analysis.Attach(p)
@@ -39,10 +40,7 @@ func (h *History) NewPart() *Part {
 // Analysis implements pipeline.Consumer.
 func (p *Part) Analysis() *analysis.Analysis { return &p.analysis }
 
-// Merge implements pipeline.Consumer. The samples are the History's already, but names and incidents depend on all logs.
-func (p *Part) Merge(other *Part) { p.summary.Merge(other.summary) }
-
-// Incidents returns those of all the logs that have been merged.
+// Incidents returns those of all the logs.
 func (p *Part) Incidents() []diagnosis.Incident { return diagnosis.Incidents(p.summary) }
 
 func (p *Part) linesOf(log *analysis.Log) *logLines {

@@ -4,19 +4,18 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 // noRecord says why a log gave no record.
-func noRecord(name string, log *analysis.Log) error {
+func noRecord(name string, size int64, skips []skip) error {
 	has := func(reasons ...parser.UnparsedReason) bool {
-		return slices.ContainsFunc(log.Skips, func(skip analysis.Skip) bool { return slices.Contains(reasons, skip.Reason) })
+		return slices.ContainsFunc(skips, func(s skip) bool { return slices.Contains(reasons, s.Reason) })
 	}
 	why := `no line has a klog header such as "I0102 15:04:05.000000 1 server.go:1]", or is a JSON log record`
 	switch {
-	case log.Bytes == 0:
+	case size == 0:
 		why = "it is empty"
 	case has(parser.UnparsedAuditEvent, parser.UnparsedBadAuditEvent):
 		why = "it is an audit log, but none of its lines is a whole event with a stage, a verb and a time"
@@ -30,7 +29,7 @@ func noRecord(name string, log *analysis.Log) error {
 		why = "it has a line of over 1 MiB and no record"
 	case has(parser.UnparsedBadJSON):
 		why = "it is JSON, but not one log record or known envelope to a line"
-	case len(log.Skips) == 0:
+	case len(skips) == 0:
 		why = "it is empty but for blanks or binary zeros"
 	}
 	err := fmt.Errorf("%s: %w: %s", name, savedlog.ErrNoLog, why)

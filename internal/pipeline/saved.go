@@ -4,8 +4,8 @@ package pipeline
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"time"
 
@@ -14,21 +14,19 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/decode"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame/export"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame/repeats"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 )
 
-// Consumer is the end of the pipeline: it counts the facts of its Analysis, and can take in another of its type.
-type Consumer[Self any] interface {
-	Analysis() *analysis.Analysis
-	Merge(Self)
-}
+// Consumer is the end of the pipeline: it counts the facts of its Analysis.
+type Consumer interface{ Analysis() *analysis.Analysis }
 
 // Saved reads saved logs.
 type Saved struct {
 	*savedlog.Reader
 	Logs []savedlog.Log
-	// InOrder fills one consumer at a time.
-	InOrder bool
+	// auditBehind is by how much a log's audit events have been found to be behind.
+	auditBehind map[*savedlog.Log]time.Duration
 
 	// Read are the logs that gave records, and Skipped says what was not read, or not read right.
 	Read    []*analysis.Log
@@ -38,6 +36,7 @@ type Saved struct {
 // Find returns the logs in some files, directories and globs. Times that name no zone are in location.
 func Find(args []string, stdin io.Reader, location *time.Location) (s *Saved, err error) {
 	s = &Saved{Reader: &savedlog.Reader{Stdin: stdin, Export: export.Options{Location: location, Shorten: audit.StripBodies}}}
+	s.auditBehind = map[*savedlog.Log]time.Duration{}
 	s.Skim = func(start savedlog.Start, see func(*savedlog.Record)) frame.Stream {
 		return s.decode(&skimmer{see: see}, start)
 	}
@@ -49,60 +48,60 @@ func (s *Saved) decode(h decode.Handler, start savedlog.Start) frame.Stream {
 	return decode.New(h, decode.Options{Kinds: start.MayHold, Presumed: start.Presumed, Location: cmp.Or(start.Location, s.Export.Location), Written: start.Written, Saved: true})
 }
 
-// Read gives each group of logs a consumer of its own, fills several at once, and merges them in the order
-// of the logs: so the result is the same on any number of cores. It fails if a log that the user
-// named, or every log, has no record.
-func Read[C Consumer[C]](s *Saved, newConsumer func() C) (all C, err error) {
-	ahead := runtime.GOMAXPROCS(0)
-	if s.InOrder {
-		ahead = 1
-	}
-	s.Read, s.Skipped = nil, slices.Clone(s.LeftOut)
-	groups := groups(s.Logs)
-	var filling []chan C
-	for i, group := range groups {
-		// Only so many finished consumers wait for an earlier one.
-		for next := len(filling); next < min(i+ahead, len(groups)); next++ {
-			done := make(chan C, 1)
-			filling = append(filling, done)
-			go func() {
-				consumer := newConsumer()
-				s.readTogether(groups[next], consumer.Analysis())
-				done <- consumer
-			}()
-		}
-		consumer, before := <-filling[i], len(s.Read)
-		switch err := s.account(group); {
-		case err != nil:
-			return all, err
-		case len(s.Read) == before:
-		case before == 0:
-			all = consumer
-		default:
-			all.Merge(consumer)
-		}
-	}
-	if len(s.Read) == 0 {
-		return all, errors.Join(s.Skipped...)
-	}
-	noteRepeats(groups)
-	return all, nil
+// pass is what the logs share while they are read once.
+type pass struct {
+	*Saved
+	analysis *analysis.Analysis
+	memory   repeats.Memory
+	readings map[*repeats.Writer]*reading
+	clocks   clocks
 }
 
-// account notes what became of each log, and returns the error that ends the reading.
-func (s *Saved) account(group []*reading) error {
-	for _, r := range group {
+// Read gives a consumer the records of all logs, each once and in the order of their times. If the logs' clocks
+// turn out to differ, it corrects them and starts again with a new consumer. It fails if no log has a record.
+func Read[C Consumer](s *Saved, newConsumer func() C) (C, error) {
+	const mostCorrections = 2
+	hasPipe := slices.ContainsFunc(s.Logs, func(l savedlog.Log) bool { return l.IsPipe() })
+	for corrections := 0; ; corrections++ {
+		consumer := newConsumer()
+		p := &pass{Saved: s, analysis: consumer.Analysis(), readings: map[*repeats.Writer]*reading{}}
+		if err := p.readAll(); err != nil || !s.correct(&p.clocks, !hasPipe && corrections < mostCorrections) {
+			return consumer, err
+		}
+	}
+}
+
+func (p *pass) readAll() error {
+	var logs []*reading
+	for i := range p.Logs {
+		if logs = append(logs, &reading{pass: p, saved: &p.Logs[i]}); p.Logs[i].Holds&frame.Audit != 0 {
+			p.clocks.requests = map[string]timing{}
+		}
+	}
+	p.analysis.Saved = true
+	takeTurns(logs)
+	p.analysis.Flush()
+
+	p.Read, p.Skipped = nil, slices.Clone(p.LeftOut)
+	for _, r := range logs {
 		for _, file := range r.saved.Files {
-			s.Skipped = append(s.Skipped, file.Warnings...)
+			p.Skipped = append(p.Skipped, file.Warnings...)
 		}
 		switch {
 		case r.failed():
 			return r.err
 		case r.err != nil:
-			s.Skipped = append(s.Skipped, r.err)
-		default:
-			s.Read = append(s.Read, r.log)
+			p.Skipped = append(p.Skipped, r.err)
+		case r.kept > 0 && r.firstFile == 0:
+			p.Read = append(p.Read, r.log)
 		}
+		// A bundle often has a whole copy, which is not worth a word.
+		if r.repeated > 0 && (r.kept > 0 || r.saved.Named) {
+			p.Skipped = append(p.Skipped, fmt.Errorf("%s: %d of its records had been read before, and count once", r.saved.DisplayName(), r.repeated))
+		}
+	}
+	if len(p.Read) == 0 {
+		return errors.Join(p.Skipped...)
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ type skimmer struct {
 func (s *skimmer) Record(r *parser.Record) {
 	// Unlike klog, traces and the etcd client write the year.
 	dated := r.Kind == parser.KindTrace || bytes.Contains(r.Source, []byte("retry_interceptor"))
-	s.record = savedlog.Record{Kind: frame.Apiserver, Time: r.Time, Line: r.Position.Line, Dated: dated, Ours: onlyKubeApiserverWrites(r), Pod: r.Pod, Text: r.Text}
+	s.record = savedlog.Record{Kind: frame.Apiserver, Time: r.Time, Dated: dated, Ours: onlyKubeApiserverWrites(r)}
 	if r.Guessed {
 		s.record.Guess = r.Program
 	}
@@ -32,12 +32,12 @@ func (s *skimmer) Record(r *parser.Record) {
 }
 
 func (s *skimmer) Audit(e *audit.Event) {
-	s.record = savedlog.Record{Kind: frame.Audit, Time: e.Time, Line: e.Position.Line, Dated: true, Pod: e.Pod, Text: e.ID}
+	s.record = savedlog.Record{Kind: frame.Audit, Time: e.Time, Dated: true}
 	s.see(&s.record)
 }
 
 func (s *skimmer) Etcd(r *etcdlog.Record) {
-	s.record = savedlog.Record{Kind: frame.Etcd, Time: r.Time, Line: r.Position.Line, Dated: true, Zone: r.Zone, Pod: r.Pod, Text: r.Text}
+	s.record = savedlog.Record{Kind: frame.Etcd, Time: r.Time, Dated: true, Zone: r.Zone}
 	s.see(&s.record)
 }
 

@@ -93,6 +93,11 @@ func (f *File) namedKinds() (kinds frame.Kind) {
 	return kinds
 }
 
+// beginsLike leaves out the date, as a copy may be taken for another year's.
+func (f *File) beginsLike(other *File) bool {
+	return f.opening.holds != 0 && f.opening.first.Sub(other.opening.first)%(24*time.Hour) == 0
+}
+
 // choose picks the logs of a control plane from the files below root. The content tells etcd's log and the audit
 // log. But a bundle holds the klog of many programs, so where some paths name the apiserver, only those are its.
 func (r *Reader) choose(root string, files []File) (taken []File) {
@@ -137,7 +142,7 @@ func (r *Reader) choose(root string, files []File) (taken []File) {
 			taken = append(taken, f)
 		case !f.opening.ours:
 			silent = append(silent, f.Path)
-		case !slices.ContainsFunc(taken, func(t File) bool { return t.opening.start == f.opening.start }):
+		case !slices.ContainsFunc(taken, func(t File) bool { return t.beginsLike(&f) }):
 			r.unread(f.Path, fmt.Errorf("%s: it has an apiserver's records, but was left out as its path does not say so; give it by name", f.Path))
 		}
 	}

@@ -21,23 +21,21 @@ type File struct {
 	Path string
 	// Size is as it is stored, and 0 for a pipe.
 	Size int64
-	// Copies are other paths that hold its text: the files that were left out for it, and the archive that it lies in.
+	// Copies has the path of the archive that it lies in.
 	Copies []string
 	// Warnings are what Read has found missing or doubled in it.
 	Warnings []error
 
-	// name and Origin are the file's place in its log, which it may have taken over from a copy.
+	// name and Origin are the file's place in its log.
 	name   logfile.Name
 	Origin logfile.Origin
-	// named is set if the user gave it by name, and so expects it to hold a log.
+	// named is set if the user gave it by name.
 	named bool
 
 	// open gives its bytes as they are stored, and for a pipe only once.
 	open     func() (io.ReadCloser, error)
 	pipe     bool
 	modified time.Time
-	// info is nil unless it lies on disk.
-	info fs.FileInfo
 	// stored and meter are set for an archive and its members.
 	stored  io.ReaderAt
 	meter   *meter
@@ -55,7 +53,7 @@ func onDisk(path string, info fs.FileInfo) File {
 		// Whoever reports it names the path.
 		return file, errors.Unwrap(err)
 	})
-	if f.info, f.pipe = info, !info.Mode().IsRegular(); f.pipe {
+	if f.pipe = !info.Mode().IsRegular(); f.pipe {
 		f.Size = 0
 	}
 	return f

@@ -6,8 +6,6 @@
 //	unpack.go               compression
 //	peek.go                 what the start of a file tells
 //	authors.go              whose klog a file holds
-//	copies.go               a file that another holds is left out
-//	mark.go                 to notice the text that is still read twice
 //	read.go                 a log's text to a stream
 package savedlog
 
@@ -31,10 +29,12 @@ type Log struct {
 	Name  string
 	Files []File
 
-	// Named is set if the user gave one of its files by name, and so expects it to hold a log.
+	// Named is set if the user gave one of its files by name.
 	Named bool
 	// Holds are the kinds of records with which its files start. A pipe may hold any.
 	Holds frame.Kind
+	// Location, if set, is the zone of its times that name none, whatever else speaks for another.
+	Location *time.Location
 
 	// dated is a time from which its records can take their year, or zero.
 	dated time.Time
@@ -57,8 +57,12 @@ func (r *Reader) Find(args []string) ([]Log, error) {
 	if len(files) == 0 {
 		return nil, errors.Join(r.LeftOut...)
 	}
-	logs := logsOf(r.withoutCopies(files))
-	slices.SortStableFunc(logs, func(a, b Log) int { return compareStarts(a.Files[0].opening.first, b.Files[0].opening.first) })
+	logs := logsOf(files)
+	// Of two copies the first is read, and its path should tell as much as it can.
+	slices.SortStableFunc(logs, func(a, b Log) int {
+		return cmp.Or(compareStarts(a.Files[0].opening.first, b.Files[0].opening.first),
+			len(b.Files)-len(a.Files), len(b.Files[0].Origin.Container)-len(a.Files[0].Origin.Container))
+	})
 	date(logs)
 	return logs, nil
 }
@@ -110,7 +114,10 @@ func logsOf(files []File) (logs []Log) {
 			i, index[f.Origin.Log], logs = len(logs), len(logs), append(logs, Log{Name: f.Origin.Log})
 		}
 		l := &logs[i]
-		if l.Files, l.Named, l.Holds = append(l.Files, f), l.Named || f.named, l.Holds|f.opening.holds; f.pipe {
+		if !slices.ContainsFunc(l.Files, func(known File) bool { return known.Path == f.Path && known.Size == f.Size }) {
+			l.Files = append(l.Files, f)
+		}
+		if l.Named, l.Holds = l.Named || f.named, l.Holds|f.opening.holds; f.pipe {
 			l.Holds = anyKind
 		}
 	}
@@ -170,6 +177,9 @@ func date(logs []Log) {
 		}
 	}
 }
+
+// IsPipe reports whether the log can be read only once.
+func (l *Log) IsPipe() bool { return l.Files[0].pipe }
 
 // BeginsRun reports whether a file is another process's than the one before it, and not a rotation.
 func (l *Log) BeginsRun(file int) bool {

@@ -24,7 +24,6 @@ type Record struct {
 	// Kind is Apiserver for the klog of any program.
 	Kind frame.Kind
 	Time time.Time
-	Line int64
 	// Dated is set if it has a year of its own, and Ours if no program but kube-apiserver writes it.
 	Dated, Ours bool
 	// Guess is the other program that its text shows. API and Server are as parser.Record's ShowsAPI and ShowsServer.
@@ -32,9 +31,6 @@ type Record struct {
 	API, Server bool
 	// Zone is how far east of UTC a datastore's clock is, in seconds.
 	Zone int
-	// Pod and Text are the same in any envelope. Text is valid only during the call that gets it.
-	Pod  string
-	Text []byte
 }
 
 // Start says how to decode a log.
@@ -60,11 +56,8 @@ type opening struct {
 	ours    bool
 	authors authors
 	zone    zoneHint
-	// first is the time of the first record, and start what tells that record in any copy.
+	// first is the time of the first record.
 	first time.Time
-	start recordID
-	line  int64
-	mark  firstMark
 	// dated is the time of the apiserver's first record with a year. For
 	// lack of one, beside puts a record in the year nearest to another log's.
 	dated, beside time.Time
@@ -73,12 +66,11 @@ type opening struct {
 
 func (o *opening) see(r *Record) {
 	if o.holds == 0 {
-		o.first, o.start, o.line = r.Time, idOf(r), r.Line
+		o.first = r.Time
 	}
 	o.holds |= r.Kind
 	o.authors.see(r)
 	o.zone.see(r)
-	o.mark.see(r.Time, len(r.Text))
 	o.ours = o.ours || r.Ours || o.holds&frame.Apiserver != 0 && o.holds != frame.Apiserver
 	switch {
 	case r.Kind != frame.Apiserver && o.beside.IsZero():

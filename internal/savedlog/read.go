@@ -100,7 +100,7 @@ func (r *Reader) start(log *Log, t *text) Start {
 	if author := authorOf(files...); !author.MayBeApiserver() {
 		start.Presumed, start.Holds = author, author.Kind()
 	}
-	start.Location = o.zone.location()
+	start.Location = cmp.Or(log.Location, o.zone.location())
 	if t.export != nil && !t.export.Written.IsZero() {
 		start.Written = t.export.Written
 	}

@@ -171,7 +171,7 @@ func (r redactor) source(old *analysis.Source) *analysis.Source {
 		r.sources[old] = old
 		return old
 	}
-	s.Log, s.FirstJump, s.WrongZone, s.Repeated = r.log(s.Log), r.place(s.FirstJump), r.place(s.WrongZone), r.place(s.Repeated)
+	s.Log, s.FirstJump, s.WrongZone = r.log(s.Log), r.place(s.FirstJump), r.place(s.WrongZone)
 	s.All = mapped(s.All, func(old *analysis.Run) *analysis.Run {
 		run := *old
 		run.Start, run.Shutdown = r.place(run.Start), r.place(run.Shutdown)

@@ -25,7 +25,6 @@ func (s *Summary) fillSources(t *Tables) {
 	t.Apiservers, t.Logs = []Apiserver{}, []Log{}
 	for _, source := range slices.Concat(s.analysis.Of(frame.Etcd), s.analysis.Of(frame.Audit)) {
 		log := Log{Kind: "etcd", Name: CleanWhole(source.Name), First: t.Local(source.First), Last: t.Local(source.Last), Records: source.Records}
-		log.Repeated = t.Evidence(PlaceOf(source.Repeated), "")
 		if log.Files, log.Skipped = t.filesOf(source); source.Kind == frame.Audit {
 			log.Kind = "audit"
 		}
@@ -38,7 +37,6 @@ func (s *Summary) fillSources(t *Tables) {
 			Bytes: log.Bytes, Records: source.Records, Starts: source.Starts, Restarts: source.Restarts, ParallelStarts: source.ParallelStarts,
 			TimeJumps: source.TimeJumps, Shared: len(log.Sources) > 1,
 			FirstJump: t.Evidence(PlaceOf(source.FirstJump), ""), WrongZone: t.Evidence(PlaceOf(source.WrongZone), ""),
-			Repeated: t.Evidence(PlaceOf(source.Repeated), ""),
 		}
 		if log.Origin.IsApiserver() {
 			a.EarlierRestarts = int64(log.Origin.Restarts)

@@ -19,6 +19,7 @@ const (
 	rolePod
 	roleSource
 	roleHost
+	roleCluster
 	// These are the pieces of a klog header that has been taken apart.
 	roleSeverity
 	roleFile
@@ -38,7 +39,8 @@ var fieldNames = [...][]string{
 		"syslog identifier", "systemd unit", "unit", "component", "file path", "filename", "log name", "tag",
 		"service name", "service", "app", "appname", "program", "ident", "job", "source",
 	},
-	roleHost: {"component location", "hostname", "node name"},
+	roleHost:    {"component location", "hostname", "node name"},
+	roleCluster: {"cluster name", "cluster", "resource id", "log group"},
 
 	roleSeverity: {"severity"},
 	roleFile:     {"source location file"},
@@ -102,8 +104,11 @@ func newColumn(parent, name string) *column {
 	}
 	c.prefix = c.path[:strings.LastIndexByte(c.path, '.')+1]
 	c.name = c.path[len(c.prefix):]
-	// @log is CloudWatch's name for the log group.
-	if c.body = auditBody.MatchString(c.path); c.body || c.name == "@log" {
+	if c.body = auditBody.MatchString(c.path); c.body {
+		return c
+	} else if c.name == "@log" {
+		// It is CloudWatch's name for the log group.
+		c.role, c.rank = roleCluster, 0
 		return c
 	}
 	words, own, longest := wordsOf(c.path), wordsOf(c.name), 0

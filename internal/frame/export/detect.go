@@ -67,25 +67,44 @@ func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
 
 var errEnough = errors.New("enough entries have been tried")
 
-// try reads the head, and keeps what that shows of the columns and the dates.
+// try reads the head, and keeps what that shows of the columns and the dates. It returns nil unless the head's
+// records are in the container's entries: a table, a manifest or any other note may stand above a plain log.
 func (e *Export) try(container func(*rows, *input) error) *rows {
 	e.container, e.columns, e.Written = container, newColumns(), time.Time{}
 	var r *rows
+	var within int
 	r = e.newRows(func(entry *entry) error {
 		if e.Written.IsZero() && entry.At != 0 {
 			e.Written = time.Unix(0, entry.At).UTC()
 		}
-		if r.count > triedEntries && r.logLines > 0 {
+		if within += countRecords(entry.text); r.count > triedEntries && r.logLines > 0 {
 			return errEnough
 		}
 		return nil
 	})
 	r.learning, r.times.patient = true, true
-	_ = container(r, newInput(bytes.NewReader(e.head)))
+	in := newInput(bytes.NewReader(e.head))
+	tried := e.head
+	if err := container(r, in); errors.Is(err, errEnough) {
+		tried = tried[:in.offset]
+	}
 	if e.times.order, e.likely = r.times.order, r.logLines > 0; e.Written.IsZero() && r.last.At != 0 {
 		e.Written = time.Unix(0, r.last.At).UTC()
 	}
+	if countRecords(tried) > 2*max(within, r.logLines) {
+		return nil
+	}
 	return r
+}
+
+// countRecords counts the lines that start one, as far as is needed to compare two readings.
+func countRecords(text []byte) (count int) {
+	for line := range bytes.Lines(text) {
+		if count < triedEntries && startsRecord(line) {
+			count++
+		}
+	}
+	return count
 }
 
 // kubernetesObjects begin a manifest or a cluster-info dump, whose messages are no log.
@@ -117,11 +136,11 @@ func (e *Export) tryJSON() bool {
 	inLines := isWholeJSON(lines[first]) || len(lines) > first+1 && lines[first][0] == '{' && isWholeJSON(lines[first+1]) &&
 		!bytes.HasSuffix(bytes.TrimSpace(lines[first]), []byte{'['})
 	r := e.try(readJSON(inLines))
-	if inLines && 2*r.bareRecords >= r.logLines && r.logLines > 0 {
-		return false
+	if !e.likely {
+		// Where the JSON has no log, it may be a note above one.
+		return countRecords(e.head) == 0
 	}
-	// Where the JSON has no log, it may be a note above one.
-	return e.likely || !slices.ContainsFunc(firstLines(e.head, triedEntries), startsRecord)
+	return r != nil && (!inLines || 2*r.bareRecords < r.logLines)
 }
 
 func isWholeJSON(line []byte) bool { return jsontext.Value(line).IsValid(lenient...) }
@@ -141,9 +160,8 @@ func (e *Export) tryYAML() bool {
 	if mark := slices.IndexFunc(lines, func(line []byte) bool { return bytes.HasPrefix(line, []byte("---")) }); mark == first+1 {
 		first = mark
 	}
-	e.try(readYAML(first))
 	// A report that quotes a log below "log: |" has no times, and is read as a paste.
-	return e.likely && !e.Written.IsZero() || gcloudYAML.Match(opening(e.head))
+	return e.try(readYAML(first)) != nil && e.likely && !e.Written.IsZero() || gcloudYAML.Match(opening(e.head))
 }
 
 func (e *Export) tryCSV() bool {

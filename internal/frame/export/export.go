@@ -33,7 +33,7 @@ const (
 type Options struct {
 	// Location is the zone of times that name none. Nil means UTC.
 	Location *time.Location
-	// Shorten is as in frame.Options. It takes out of an entry what must not be written to disk.
+	// Shorten is as in frame.Options. It makes room for an audit event of any size.
 	Shorten func([]byte) []byte
 }
 
@@ -92,14 +92,14 @@ type entry struct {
 	text   []byte
 }
 
-// place is where an entry stands in time and in the file. Its size is fixed, and it is written to disk as it is.
+// place is where an entry stands in time and in the file.
 type place struct {
 	// At is in Unix nanoseconds. Unless Zoned is set it is good only for sorting.
 	At    int64
 	Zoned bool
 	// Piece is set if its line goes on in its source's next entry.
 	Piece bool
-	// Index counts the entries before it, and Stretch is the Index of the first of those next to it that have its time.
-	Index, Stretch int64
-	Line, Offset   int64
+	// Index counts the entries before it.
+	Index        int64
+	Line, Offset int64
 }

@@ -216,6 +216,9 @@ func (w *walker) text() ([]byte, error) {
 func (w *walker) scalar(c *column, listed bool) (err error) {
 	f, kind := field{column: c, listed: listed}, w.PeekKind()
 	if f.value, err = w.text(); err != nil || kind == 'n' {
+		if err == nil && c.name == "MESSAGE" {
+			w.lost++
+		}
 		return err
 	}
 	if f.line, f.offset = w.in.line, w.valueOffset; kind != '"' {

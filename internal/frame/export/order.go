@@ -3,7 +3,6 @@ package export
 import (
 	"bytes"
 	"cmp"
-	"hash/maphash"
 )
 
 // votes tell which way a file runs. The lines of one trace share a millisecond, and a service that
@@ -86,39 +85,4 @@ func compareInTrace(a, b []byte) int {
 		return 0
 	}
 	return cmp.Compare(stage(a, markerA[0]), stage(b, markerB[0]))
-}
-
-// repeats finds the entries that two overlapping downloads both hold. Equal lines
-// that stand together are the log's own, so only those of another stretch count.
-type repeats struct {
-	at int64
-	// seen has the stretch of each entry of that time.
-	seen  map[uint64]int64
-	seed  maphash.Seed
-	count int64
-}
-
-func (r *repeats) isRepeat(e *entry) bool {
-	const mostOfOneTime = 100_000
-	if e.At == 0 {
-		return false
-	}
-	if e.At != r.at {
-		// Clearing a map takes as long as it has ever been large.
-		if len(r.seen) > 64 {
-			r.seen = map[uint64]int64{}
-		}
-		clear(r.seen)
-		r.at = e.At
-	}
-	key := maphash.Bytes(r.seed, e.text) ^ maphash.Comparable(r.seed, e.source)
-	stretch, seen := r.seen[key]
-	if seen && stretch != e.Stretch {
-		r.count++
-		return true
-	}
-	if len(r.seen) < mostOfOneTime {
-		r.seen[key] = e.Stretch
-	}
-	return false
 }

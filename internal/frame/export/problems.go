@@ -77,6 +77,8 @@ func (in *input) blame(err error, format string) error {
 type problems struct {
 	broken      int
 	firstBroken error
+	// lost counts the entries whose text journalctl has left out, as it does above 4096 bytes without --all.
+	lost int
 	// total is how many entries the service says that it found, and more is its sign that the last page is not the last.
 	total int64
 	more  string
@@ -126,6 +128,8 @@ func (p *problems) whyNoEntry() error {
 	switch {
 	case p.broken > 0:
 		return &brokenError{p.firstBroken.Error()}
+	case p.lost > 0:
+		return &brokenError{"its entries have lost their text"}
 	case len(p.names) == 0:
 		return &brokenError{"it has no entries"}
 	}
@@ -142,6 +146,9 @@ func (e *Export) warnings(r *rows, s *sorter) (warnings []error) {
 	if r.broken > 0 {
 		add("%d of its lines could not be read (%v)", r.broken, r.firstBroken)
 	}
+	if r.lost > 0 {
+		add("%d of its entries have lost their text", r.lost)
+	}
 	switch {
 	case r.total > r.count:
 		add("it holds only %d of the %d entries that the query found", r.count, r.total)
@@ -153,8 +160,8 @@ func (e *Export) warnings(r *rows, s *sorter) (warnings []error) {
 	if s.votes.tiesAreShuffled() {
 		add("its entries of equal time are in no order, so traces may lack steps")
 	}
-	if s.repeats.count > 0 {
-		warnings = append(warnings, fmt.Errorf("%d of its entries are there twice, as in downloads that overlap, and count once", s.repeats.count))
+	if s.repeated > 0 {
+		warnings = append(warnings, fmt.Errorf("%d of its entries are there twice, as in downloads that overlap, and count once", s.repeated))
 	}
 	return warnings
 }
@@ -170,19 +177,25 @@ func (e *Export) explain(err error, mayHoldLog bool) error {
 	return err
 }
 
+// A workspace or a project holds the logs of all its clusters.
+const (
+	azureQuery  = `az monitor log-analytics query --workspace ID --analytics-query "%s | where _ResourceId endswith '/CLUSTER'%s" --timespan PT1H --output json`
+	googleQuery = "gcloud logging read 'resource.type=%s AND resource.labels.cluster_name=CLUSTER' --freshness=1h --format=json"
+)
+
 // commands give each service's log whole and in order. A service is known by its field names.
 var commands = []struct {
 	sign    *regexp.Regexp
 	command string
 }{
 	{regexp.MustCompile(`logStream|ingestionTime|@message|@ptr`), "aws logs filter-log-events --log-group-name /aws/eks/CLUSTER/cluster --start-time MILLISECONDS --output json"},
-	{regexp.MustCompile(`AuditId`), "az monitor log-analytics query --workspace ID --analytics-query AKSAudit --timespan PT1H --output json"},
-	{regexp.MustCompile(`TimeGenerated|operationName`), "az monitor log-analytics query --workspace ID --analytics-query AKSControlPlane --timespan PT1H --output json"},
-	{regexp.MustCompile(`protoPayload`), "gcloud logging read resource.type=k8s_cluster --freshness=1h --format=json"},
-	{regexp.MustCompile(`insertId|jsonPayload|textPayload`), "gcloud logging read resource.type=k8s_control_plane_component --freshness=1h --format=json"},
+	{regexp.MustCompile(`AuditId`), fmt.Sprintf(azureQuery, "AKSAudit", "")},
+	{regexp.MustCompile(`TimeGenerated|operationName`), fmt.Sprintf(azureQuery, "AKSControlPlane", " and Category == 'kube-apiserver'")},
+	{regexp.MustCompile(`protoPayload`), fmt.Sprintf(googleQuery, "k8s_cluster")},
+	{regexp.MustCompile(`insertId|jsonPayload|textPayload`), fmt.Sprintf(googleQuery, "k8s_control_plane_component")},
 	{regexp.MustCompile(`"_source"|"hits"`), "elasticdump --input=URL/INDEX --output=FILE --type=data"},
 	{regexp.MustCompile(`"resultType"|"frames"|"line"|tsNs|Z \{`), `logcli query '{container="kube-apiserver"}' --since=1h --limit=0 --output=jsonl`},
-	{regexp.MustCompile(`__REALTIME_TIMESTAMP`), "journalctl -u UNIT -o json"},
+	{regexp.MustCompile(`__REALTIME_TIMESTAMP`), "journalctl -u UNIT --all -o json"},
 }
 
 func (e *Export) advice() string {

@@ -3,16 +3,19 @@ package export
 import (
 	"bufio"
 	"cmp"
-	"encoding/binary"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding/gob"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame/repeats"
 )
 
 // batchBytes of entries are sorted in memory.
@@ -27,13 +30,15 @@ type sorter struct {
 	// bytes is their size.
 	bytes, batchBytes int
 	count             int64
-	// stretches has the latest place of each source.
-	stretches map[source]place
+
+	// Repeats are dropped before the sorting, which would shuffle the lines of a trace with those of its copy.
+	memory   repeats.Memory
+	writers  map[source]*repeats.Writer
+	repeated int64
 
 	// votes are counted once, in the first batch.
 	votes   *votes
 	sources sources
-	repeats repeats
 	pieces  pieces
 	// latest is the time of the last entry handed on.
 	latest int64
@@ -47,10 +52,7 @@ type sorter struct {
 }
 
 func (e *Export) newSorter(emit func(*frame.Entry)) *sorter {
-	s := &sorter{
-		emit: emit, shorten: e.shorten, batchBytes: e.batchBytes, stretches: map[source]place{},
-		repeats: repeats{seen: map[uint64]int64{}, seed: maphash.MakeSeed()},
-	}
+	s := &sorter{emit: emit, shorten: e.shorten, batchBytes: e.batchBytes, writers: map[source]*repeats.Writer{}}
 	s.pieces = pieces{whole: s.emitWhole, shorten: e.shorten, waiting: map[source]*entry{}}
 	return s
 }
@@ -61,15 +63,14 @@ func (e *entry) size() int {
 }
 
 func (s *sorter) add(e *entry) error {
-	const mostSources = 1024
-	e.Index, e.Stretch = s.count, s.count
-	if before, ok := s.stretches[e.source]; ok && before.At == e.At {
-		e.Stretch = before.Stretch
-	} else if len(s.stretches) == mostSources {
-		clear(s.stretches)
+	if err := s.sources.note(e); err != nil {
+		return err
 	}
-	s.stretches[e.source] = e.place
-	s.sources.note(e.source)
+	if e.At != 0 && s.repeats(e) {
+		s.repeated++
+		return nil
+	}
+	e.Index = s.count
 	if s.shorten != nil {
 		e.text = s.shorten(e.text)
 	}
@@ -78,6 +79,16 @@ func (s *sorter) add(e *entry) error {
 		return nil
 	}
 	return s.endBatch(false)
+}
+
+func (s *sorter) repeats(e *entry) bool {
+	const mostSources = 1024
+	w := s.writers[e.source]
+	if w == nil && len(s.writers) < mostSources {
+		w = s.memory.NewWriter(fmt.Sprint(e.source))
+		s.writers[e.source] = w
+	}
+	return w != nil && w.Repeats(time.Unix(0, e.At), repeats.Sum(0, e.text))
 }
 
 func (s *sorter) compare(a, b *place) int {
@@ -123,9 +134,8 @@ func sortError(err error) error {
 }
 
 func (s *sorter) handOn(e *entry) {
-	if s.latest = e.At; !s.repeats.isRepeat(e) {
-		s.pieces.add(e)
-	}
+	s.latest = e.At
+	s.pieces.add(e)
 }
 
 func (s *sorter) emitWhole(e *entry) {
@@ -141,18 +151,10 @@ func (s *sorter) finish() error {
 		return err
 	}
 	s.entries = nil
-	var data []byte
 	for len(s.batches) > 0 {
 		b := s.batches[0]
 		s.batches = slices.Delete(s.batches, 0, 1)
-		next := &b.next
-		size := int(next.Pod + next.Host + next.Text)
-		data = slices.Grow(data[:0], size)[:size]
-		if _, err := io.ReadFull(b, data); err != nil {
-			return sortError(err)
-		}
-		pod, host, text := data[:next.Pod], data[next.Pod:][:next.Host], data[next.Pod+next.Host:]
-		s.handOn(&entry{next.Place, source{next.Program, next.Stranger, string(pod), string(host)}, text})
+		s.handOn(&entry{b.next.Place, source{program: b.next.Program, stranger: b.next.Stranger, pod: b.next.Pod, host: b.next.Host}, b.next.Text})
 		if err := s.queue(b); err != nil {
 			return err
 		}
@@ -162,7 +164,8 @@ func (s *sorter) finish() error {
 
 // queue puts a batch in its place among the others, unless it has ended.
 func (s *sorter) queue(b *batch) error {
-	if err := binary.Read(b, binary.LittleEndian, &b.next); errors.Is(err, io.EOF) {
+	b.next = stored{}
+	if err := b.Decode(&b.next); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
 		return sortError(err)
@@ -178,35 +181,36 @@ func (s *sorter) close() {
 	}
 }
 
-// stored stands in the file before an entry's pod, host and text, and has their lengths.
+// stored is an entry in the file.
 type stored struct {
-	Place           place
-	Program         frame.Program
-	Stranger        bool
-	Pod, Host, Text uint32
+	Place     place
+	Program   frame.Program
+	Stranger  bool
+	Pod, Host string
+	Text      []byte
 }
 
+// write encrypts a batch with a key that only this process has. A piece of a split line
+// does not show that it lies within an audit event's body, which may be a Secret.
 func (s *sorter) write(entries []entry) error {
+	key, iv := make([]byte, aes.BlockSize), make([]byte, aes.BlockSize)
+	_, _ = rand.Read(key)
+	block, err := aes.NewCipher(key)
 	start, _ := s.file.Seek(0, io.SeekCurrent)
-	// The writer keeps its first error for Flush.
-	w := bufio.NewWriterSize(s.file, 64<<10)
-	for i := range entries {
+	w := bufio.NewWriterSize(cipher.StreamWriter{S: cipher.NewCTR(block, iv), W: s.file}, 64<<10)
+	for i, encoder := 0, gob.NewEncoder(w); i < len(entries) && err == nil; i++ {
 		e := &entries[i]
-		_ = binary.Write(w, binary.LittleEndian, &stored{
-			e.place, e.source.program, e.source.stranger, uint32(len(e.source.pod)), uint32(len(e.source.host)), uint32(len(e.text)),
-		})
-		_, _ = w.WriteString(e.source.pod + e.source.host)
-		_, _ = w.Write(e.text)
+		err = encoder.Encode(&stored{e.place, e.source.program, e.source.stranger, e.source.pod, e.source.host, e.text})
 	}
-	if err := w.Flush(); err != nil {
+	if err = cmp.Or(err, w.Flush()); err != nil {
 		return sortError(err)
 	}
 	end, _ := s.file.Seek(0, io.SeekCurrent)
-	return s.queue(&batch{Reader: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), 8<<10)})
+	return s.queue(&batch{Decoder: gob.NewDecoder(cipher.StreamReader{S: cipher.NewCTR(block, iv), R: io.NewSectionReader(s.file, start, end-start)})})
 }
 
-// batch is a sorted part of the file. The text of its next entry has not been read, as it may be large.
+// batch is a sorted part of the file.
 type batch struct {
-	*bufio.Reader
+	*gob.Decoder
 	next stored
 }

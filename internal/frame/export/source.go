@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -20,7 +21,11 @@ type source struct {
 	stranger bool
 	// pod holds the name of an apiserver's or etcd's pod. Without one, host tells several apart.
 	pod, host string
+	// cluster is the field that names it, with its value.
+	cluster clusterName
 }
+
+type clusterName struct{ field, value string }
 
 func (s source) isKnown() bool { return s.program != frame.UnknownProgram }
 
@@ -29,7 +34,7 @@ func (s *source) inherit(around source) {
 	if !s.isKnown() && (!s.stranger || around.isKnown()) {
 		s.program, s.stranger = around.program, around.stranger
 	}
-	s.pod, s.host = cmp.Or(s.pod, around.pod), cmp.Or(s.host, around.host)
+	s.pod, s.host, s.cluster = cmp.Or(s.pod, around.pod), cmp.Or(s.host, around.host), cmp.Or(s.cluster, around.cluster)
 }
 
 // programs remembers what names stand for, as an export repeats a few for every entry.
@@ -79,6 +84,13 @@ func (p programs) sourceOf(row []field) (s source) {
 	if host := best(row, roleHost); host != nil {
 		s.host = p.lookUp(host.value).text
 	}
+	if cluster := best(row, roleCluster); cluster != nil && cluster.rank < unranked/2 {
+		// A resource or a log group may as well be one machine's. Azure writes its IDs in either case.
+		value := strings.ToLower(p.lookUp(cluster.value).text)
+		if strings.Contains(cluster.path, "luster") || strings.Contains(value, "/managedclusters/") || strings.Contains(value, "/aws/eks/") {
+			s.cluster = clusterName{cluster.path, value}
+		}
+	}
 	s.stranger = s.stranger && !s.isKnown()
 	return s
 }
@@ -108,6 +120,7 @@ func namesProgram(text []byte) bool {
 // sources is what the whole export shows of who wrote it.
 type sources struct {
 	namesApiserver bool
+	cluster        string
 	// hosts are those of what may be an apiserver, and members those of etcd.
 	hosts, members hosts
 }
@@ -123,13 +136,22 @@ func (h *hosts) note(host string) {
 	}
 }
 
-func (all *sources) note(s source) {
+// note refuses a second cluster, whose trouble would be laid at the first one's door.
+func (all *sources) note(e *entry) error {
+	s := e.source
+	if c := s.cluster; c.value != "" && c.value != all.cluster && s.program != frame.OtherProgram && startsRecord(e.text) {
+		if all.cluster != "" {
+			return &brokenError{fmt.Sprintf("it holds the logs of several clusters, such as %q and %q, so choose one by the field %q", all.cluster, c.value, c.field)}
+		}
+		all.cluster = c.value
+	}
 	all.namesApiserver = all.namesApiserver || s.program == frame.ApiserverProgram
 	if s.program == frame.EtcdProgram {
 		all.members.note(s.host)
 	} else if s.program.MayBeApiserver() && (s.isKnown() || !all.namesApiserver) {
 		all.hosts.note(s.host)
 	}
+	return nil
 }
 
 func (all *sources) settle(s source) (program frame.Program, pod string) {
