@@ -16,8 +16,7 @@ func TestBackfillNamesEachApiserver(t *testing.T) {
 	log := testlog.Read(t, testlog.Stalls)
 	t.Chdir(t.TempDir())
 	for i, path := range []string{"a/api.log", "b/api.log", "pods/kube-system_kube-apiserver-node-1_abc/kube-apiserver/0.log"} {
-		// With the same start, they would be copies of one log.
-		reportFile(t, filepath.FromSlash(path), slices.Concat([]byte(strings.Repeat("\n", i)), log))
+		reportFile(t, filepath.FromSlash(path), []byte(ofAnotherApiserver(string(log), i)))
 	}
 	for _, c := range []struct{ args, want []string }{
 		{[]string{"-"}, []string{`instance="stdin",job="apiserver-log-exporter"`}},
@@ -29,7 +28,7 @@ func TestBackfillNamesEachApiserver(t *testing.T) {
 		for _, match := range regexp.MustCompile(`apiserverlog_source_up\{(.*)\} 1 `).FindAllStringSubmatch(text, -1) {
 			got = append(got, match[1])
 		}
-		if got = slices.Compact(got); !slices.Equal(got, c.want) {
+		if got = slices.Compact(slices.Sorted(slices.Values(got))); !slices.Equal(got, c.want) {
 			t.Errorf("%v: labels %q, want %q", c.args, got, c.want)
 		}
 	}

@@ -96,7 +96,7 @@ func TestMetricsNamesWhatIsWrongWithItsInput(t *testing.T) {
 		if text != "-" {
 			testlog.Must(t, appendTo(file, text))
 		}
-		stdout, _, err := runCommand(t, "", "metrics", testlog.Path(t, testlog.Stalls), file)
+		stdout, _, err := runCommand(t, "", "metrics", file)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), file) || stdout != "" {
 			t.Errorf("want an error with %q, got %v", want, err)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,10 +16,19 @@ import (
 // controlPlane is three apiservers. Two saw the same pauses of etcd, and the third writes no traces.
 func controlPlane(t *testing.T) (nodes, logs []string) {
 	stalls := string(testlog.Read(t, testlog.Stalls)) + "\n"
-	twin := strings.Replace(strings.ReplaceAll(stalls, "Trace[", "Trace[9"), "v1.28.13", "v1.28.14", 1)
+	twin := strings.Replace(strings.ReplaceAll(ofAnotherApiserver(stalls, 1), "Trace[", "Trace[9"), "v1.28.13", "v1.28.14", 1)
 	untraced := "I0408 22:59:00.000000       1 server.go:1] Version: v1.34.3\n" +
 		"I0408 22:59:02.000000       1 secure_serving.go:1] Serving securely on [::]:6443\n"
 	return []string{"n1", "n2", "n3.logistics.example"}, []string{stalls, twin, untraced}
+}
+
+var fraction = regexp.MustCompile(`\d\d:\d\d:\d\d\.\d{6}`)
+
+// ofAnotherApiserver changes each time by some microseconds, as with the same times a log is a copy.
+func ofAnotherApiserver(log string, n int) string {
+	return fraction.ReplaceAllStringFunc(log, func(t string) string {
+		return fmt.Sprint(t[:len(t)-1], (int(t[len(t)-1]-'0')+n)%10)
+	})
 }
 
 func byTurns(wrap func(pod, line string) string) func(nodes, logs []string) string {
@@ -109,7 +119,11 @@ func describe(apiservers []summary.Apiserver) (text string) {
 
 func TestWhoIsNamedInAMixedLog(t *testing.T) {
 	const record = "I0408 22:59:00.000000       1 a.go:1] All is well\n"
-	of := func(node string) string { return "[pod/kube-apiserver-" + node + "/kube-apiserver] " + record }
+	var written int
+	of := func(node string) string {
+		written++
+		return "[pod/kube-apiserver-" + node + "/kube-apiserver] " + ofAnotherApiserver(record, written%9+1)
+	}
 	for _, c := range []struct {
 		name  string
 		files []string

@@ -5,6 +5,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 // filesArg declares the input of a one-shot command.
@@ -21,7 +22,7 @@ func (env *environment) findSaved(args []string) (*pipeline.Saved, error) {
 // warnOfSkips says what was not understood, so that no total is short in silence.
 func (env *environment) warnOfSkips(saved *pipeline.Saved) {
 	for _, err := range saved.Skipped {
-		env.logger.Warn("Skipped a file", zap.Error(err))
+		env.logger.Warn("Not all input was read as it stands", zap.Error(err))
 	}
 	for _, log := range saved.Read {
 		for _, source := range log.Sources {
@@ -31,6 +32,9 @@ func (env *environment) warnOfSkips(saved *pipeline.Saved) {
 			}
 		}
 		for _, skip := range log.Skips {
+			if skip.Reason == parser.UnparsedOtherProgram {
+				continue
+			}
 			env.logger.Warn("Some lines were skipped or cut", zap.String("reason", string(skip.Reason)), zap.Int64("count", skip.Count),
 				zap.String("file", skip.First.File.Name), zap.Int64("first_line", skip.First.Line))
 		}

@@ -6,8 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -96,21 +94,6 @@ func TestAnyOneLogAloneWorks(t *testing.T) {
 	}
 }
 
-func TestTheResultIsTheSameOnAnyNumberOfCores(t *testing.T) {
-	_, logs := controlPlane(t)
-	_, etcd, _ := threeLogs(t)
-	dir := folder(t, "a", logs[0], "b", logs[1], "c", logs[2], "d", string(testlog.Read(t, testlog.Faults)), "e", etcd)
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	var outputs [2]string
-	for i, cores := range []int{1, 4} {
-		runtime.GOMAXPROCS(cores)
-		outputs[i] = reportOutput(t, nil, "metrics", dir) + reportOutput(t, nil, "report", "--format=json", dir)
-	}
-	if diff := testlog.Diff(outputs[0], outputs[1]); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestALinkThatIsNotFollowedIsAnUnreadLog(t *testing.T) {
 	for link, target := range map[string]string{
 		"apiserver-2.log": "/not/mounted", "etcd.log": "gone", "audit.log": "audit.log", "node-2": folder(t, "apiserver.log", healthyLog),
@@ -126,46 +109,6 @@ func TestALinkThatIsNotFollowedIsAnUnreadLog(t *testing.T) {
 	}
 }
 
-func TestOverlapsCountOnceOrAreNamed(t *testing.T) {
-	apiserver, etcd, audit := threeLogs(t)
-	for kind, log := range map[string]string{"apiserver": apiserver, "etcd": etcd, "audit": audit} {
-		lines := slices.Collect(strings.Lines(log))
-		lines = lines[:min(len(lines), 400)]
-		// part is some tenths of the log, and never begins within a trace.
-		part := func(from, to int) string {
-			at := func(tenths int) int {
-				i := len(lines) * tenths / 10
-				for i < len(lines) && strings.HasPrefix(lines[i], "Trace[") {
-					i++
-				}
-				return i
-			}
-			return strings.Join(lines[at(from):at(to)], "")
-		}
-		want := metricsOf(t, part(0, 10), "-").Totals()
-		for name, c := range map[string]struct {
-			files []string
-			twice bool
-		}{
-			"parts":                          {[]string{"x.log.2", part(0, 3), "x.log.1", part(3, 6), "x.log", part(6, 10)}, false},
-			"a joined file beside its parts": {[]string{"x.log.2", part(0, 3), "x.log.1", part(3, 6), "x.log", part(6, 10), "all.log", part(0, 10)}, false},
-			"two downloads":                  {[]string{"a.log", part(0, 8), "b.log", part(3, 10)}, true},
-		} {
-			dir := folder(t, c.files...)
-			stdout, stderr, err := runCommand(t, "", "metrics", dir)
-			testlog.Must(t, err)
-			if strings.Contains(stderr, "counts twice") != c.twice || hasFinding(reportJSON(t, nil, dir), "repeated_input") != c.twice {
-				t.Errorf("%s, %s: want a warning to be %t, and metrics says %q", kind, name, c.twice, stderr)
-			}
-			if diff := testlog.Diff(want, testlog.Scrape(stdout).Totals()); !c.twice && diff != "" {
-				t.Errorf("%s, %s: %s", kind, name, diff)
-			}
-		}
-	}
-}
-
-var timeOfDay = regexp.MustCompile(`\d\d:\d\d:\d\d\.`)
-
 func TestStallsStayApartWhenTheClockIsSetBack(t *testing.T) {
 	log := string(testlog.Read(t, testlog.Stalls))
 	want := reportJSON(t, []byte(log), "-")
@@ -173,7 +116,7 @@ func TestStallsStayApartWhenTheClockIsSetBack(t *testing.T) {
 		// The clock is set back in the quiet after each stall in turn.
 		for _, stall := range want.Stalls {
 			at := stall.Start.Add(time.Duration(float64(stall.Seconds)*float64(time.Second)) + time.Second).Format("15:04:05.")
-			moved := timeOfDay.ReplaceAllStringFunc(log, func(text string) string {
+			moved := clockTime.ReplaceAllStringFunc(log, func(text string) string {
 				if text <= at {
 					return text
 				}

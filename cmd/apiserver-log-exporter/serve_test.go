@@ -101,7 +101,9 @@ func TestTotalsSurviveBeingKilled(t *testing.T) {
 	go func() {
 		random, rotations := rand.New(rand.NewPCG(5, 6)), 0
 		var err error
-		for !stop.Load() && err == nil {
+		// Each round has an hour of its own, as metrics would drop a repeat.
+		for hours := time.Duration(0); hours < 24 && !stop.Load() && err == nil; hours++ {
+			round := ahead(round, hours*time.Hour)
 			whole.WriteString(round)
 			for rest := round; rest != "" && err == nil; time.Sleep(5 * time.Millisecond) {
 				n := min(1+random.IntN(8000), len(rest))

@@ -33,8 +33,9 @@ func newHistory(t *testing.T, step time.Duration, labels ...string) *History {
 }
 
 func run(h *History, logs ...string) (string, error) {
+	part := h.NewPart()
 	for i, log := range logs {
-		feed(h.NewPart().Analysis().Open(&analysis.Log{Origin: logfile.OriginOf(string(rune('a' + i))), Files: []analysis.File{{}}}), log)
+		feed(part.Analysis().Open(&analysis.Log{Origin: logfile.OriginOf(string(rune('a' + i))), Files: []analysis.File{{}}}), log)
 	}
 	var out strings.Builder
 	_, err := h.Finish(nil)

@@ -24,7 +24,7 @@ func pasteOf(sample []byte) *paste {
 	for i := range rows {
 		rows[i] = trimRow(rows[i])
 	}
-	if width := wrapWidth(rows); width > 0 || isDoubled(rows) {
+	if width := wrapWidth(rows); width > 0 || ShowsRowsTwice(sample) {
 		return &paste{width: width}
 	}
 	return nil
@@ -64,11 +64,11 @@ func beginsRecord(row []byte) bool {
 	return form != Plain || Logrus(row) != nil
 }
 
-// isDoubled takes one record with and without its padding for proof. Else nearly all must come just twice.
-func isDoubled(rows [][]byte) bool {
+// ShowsRowsTwice takes one record with and without its padding for proof of a console. Else nearly all must come just twice.
+func ShowsRowsTwice(sample []byte) bool {
 	var first, paired []byte
 	pairs, singles := 0, 0
-	for _, row := range rows {
+	for row := range bytes.Lines(sample[:min(len(sample), sampleBytes)]) {
 		at, form := findStart(row)
 		switch {
 		case form == Plain:
@@ -103,6 +103,15 @@ func repeats(collapsed, expanded []byte) bool {
 	a := bytes.TrimRight(bytes.Join(bytes.Fields(collapsed[from:]), nil), ".…")
 	b := bytes.TrimRight(bytes.Join(bytes.Fields(expanded[at:]), nil), ".…")
 	return bytes.Equal(a, b) || form != Plain && len(b) > 0 && (bytes.HasPrefix(a, b) || bytes.HasPrefix(b, a))
+}
+
+// Expand puts an expanded row in the place of the collapsed one, whose prefix stays. It returns nil if they are not one row.
+func Expand(collapsed, expanded []byte) []byte {
+	from, form := findStart(collapsed)
+	if at, _ := findStart(expanded); form != Plain && repeats(collapsed, expanded) {
+		return append(collapsed[:from], expanded[at:]...)
+	}
+	return nil
 }
 
 func (f *Framer) pastedLine(row []byte) {

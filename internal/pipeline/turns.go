@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// mostOpen logs are read at a time, as each takes a megabyte or so. Those that begin later wait for one to end.
-const mostOpen = 256
+const (
+	// mostOpen logs are read at a time, as each takes a megabyte or so. Those that begin later wait for one to end.
+	mostOpen = 256
+	// headStart lets the other logs pass a log's first record, which they may hold a little out of turn.
+	headStart = 2 * time.Second
+)
 
 // turn is a log's place in the queue.
 type turn struct {
@@ -58,7 +62,9 @@ func takeTurns(logs []*reading) {
 
 // awaitTurn returns once no other log has an earlier record.
 func (r *reading) awaitTurn(t time.Time) {
-	r.turn.at = t
+	if r.turn.at = t; r.turn.rank == 0 {
+		r.turn.at = t.Add(headStart)
+	}
 	if r.stop == nil && (r.turn.rank == 0 || r.next != nil && r.turn.compare(*r.next) > 0) && !r.yield(struct{}{}) {
 		r.stop = errStopped
 	}

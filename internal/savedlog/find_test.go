@@ -142,25 +142,35 @@ func TestCopiesCountOnce(t *testing.T) {
 		files      []file
 		args, want string
 	}{
-		{"kind's export", []file{{container, records(1, 50)}, {pod + "0.log", records(1, 50)}}, ".", "[" + pod + "0.log]"},
-		{
-			"a later copy takes its original's place",
-			[]file{{container, records(2, 60)}, {pod + "0.log", records(1, 50)}, {pod + "1.log", records(2, 50)}},
-			".", "[" + pod + "0.log " + container + "]",
-		},
-		{"a copy of under a KiB", []file{{"a.log", records(1, 2)}, {"b.log", records(1, 50)}}, "*.log", "[b.log]"},
-		{"a longer archive", []file{{"a.log", records(1, 50)}, {"b.log.gz", records(1, 60)}}, ".", "[b.log.gz]"},
-		{"named one by one", []file{{"a.log", records(1, 50)}, {"b.log", records(1, 50)}}, "a.log b.log", "[a.log][b.log]"},
-		{"named twice", []file{{"a.log", records(1, 50)}}, "a.log a.log .", "[a.log]"},
-		{"only a banner in common", []file{{"a.log", banner + records(1, 5)}, {"b.log", banner + records(2, 5)}}, ".", "[a.log][b.log]"},
-		{"in two envelopes, the longer by records", []file{{"a.log", records(1, 51)}, {"b.log", testlog.CRI(999)(records(1, 50))}}, ".", "[a.log]"},
-		{"names like a container's", []file{{"a_b_c-1.log", records(1, 5)}, {"a_b_c-2.log", records(2, 5)}}, ".", "[a_b_c-1.log][a_b_c-2.log]"},
-		{"one pod of several", []file{{"a.log", records(1, 9)}, {"b.log", of("a", records(1, 5)) + of("b", records(2, 1))}}, ".", "[a.log][b.log]"},
-		{"only a record in common", []file{{"a.log", records(1, 5)}, {"b.log", records(1, 1) + records(2, 5)}}, ".", "[a.log][b.log]"},
+		{"kind's export", []file{{container, records(1, 50)}, {pod + "0.log", records(1, 50)}}, ".", "a:50"},
+		{"a later copy goes on", []file{{container, records(2, 60)}, {pod + "0.log", records(1, 50)}, {pod + "1.log", records(2, 50)}}, ".", "a:110"},
+		{"a copy of two records", []file{{"a.log", records(1, 2)}, {"b.log", records(1, 50)}}, "*.log", "a.log:50"},
+		{"a longer archive", []file{{"a.log", records(1, 50)}, {"b.log.gz", records(1, 60)}}, ".", "a.log:60"},
+		{"named one by one", []file{{"a.log", records(1, 50)}, {"b.log", records(1, 50)}}, "a.log b.log", "a.log:50"},
+		{"named twice", []file{{"a.log", records(1, 1)}}, "a.log a.log .", "a.log:1"},
+		{"only a banner in common", []file{{"a.log", banner + records(1, 5)}, {"b.log", banner + records(2, 5)}}, ".", "a.log:5 b.log:5"},
+		{"in two envelopes", []file{{"a.log", records(1, 51)}, {"b.log", testlog.CRI(999)(records(1, 50))}}, ".", "a.log:51"},
+		{"names like a container's", []file{{"a_b_c-1.log", records(1, 5)}, {"a_b_c-2.log", records(2, 5)}}, ".", "a_b_c-1.log:5 a_b_c-2.log:5"},
+		{"one pod of several", []file{{"a.log", records(1, 9)}, {"b.log", of("a", records(1, 5)) + of("b", records(2, 1))}}, ".", "a.log:9 b:1"},
+		{"two pods that say the same", []file{{"a.log", of("a", records(1, 5))}, {"b.log", of("b", records(1, 5))}}, ".", "a:5 b:5"},
+		{"only a record in common", []file{{"a.log", records(1, 5)}, {"b.log", records(1, 1) + records(2, 5)}}, ".", "a.log:5 b.log:6"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if got, _ := find(t, c.args, c.files...); got != c.want {
-				t.Errorf("found %s, want %s", got, c.want)
+			write(t, c.files...)
+			// With no year in it, a log takes that of its file.
+			for _, f := range c.files {
+				testlog.Must(t, os.Chtimes(f.path, testlog.Written, testlog.Written))
+			}
+			saved, err := pipeline.Find(strings.Fields(c.args), nil, nil)
+			testlog.Must(t, err)
+			all, err := pipeline.Read(saved, func() *collector.Collector { return collector.New(collector.Options{}) })
+			testlog.Must(t, err)
+			var got []string
+			for _, s := range all.Analysis().Sources {
+				got = append(got, fmt.Sprint(s.Name, ":", s.Records))
+			}
+			if strings.Join(got, " ") != c.want {
+				t.Errorf("got %v, want %s", got, c.want)
 			}
 		})
 	}

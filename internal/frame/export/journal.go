@@ -18,7 +18,7 @@ func findJournal(head []byte) func(*rows, *input) error {
 	if !slices.ContainsFunc(firstLines(head, maxTitles), beginsJournalEntry) {
 		return nil
 	}
-	return readText(beginsJournalEntry, (*rows).putJournalEntry)
+	return readText(false, beginsJournalEntry, (*rows).putJournalEntry)
 }
 
 func (r *rows) putJournalEntry(text []byte, line, offset int64) error {

@@ -1,13 +1,18 @@
 package export
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
+	"math"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -53,4 +58,20 @@ func TestASplitAuditEventMayBeLargerThanAnEntry(t *testing.T) {
 	body := `,"requestObject":{"data":"` + strings.Repeat("x", 3*maxEntryBytes) + `"},"stageTimestamp"`
 	lines := testlog.Collect("kube-apiserver", strings.Replace(log, `,"stageTimestamp"`, body, 1))
 	decodeAll(t, strings.Join(split(lines, 16<<10, `,"_p":"P"`, `,"_p":"F"`), "")).mustEqual(t, decodeAll(t, log))
+}
+
+func TestNoPieceOfABodyIsLegibleInTheTemporaryFile(t *testing.T) {
+	const secret = "c2VjcmV0"
+	log := incidentLog(t, "etcd-disk/audit", "latency.k8s.io")
+	log = strings.ReplaceAll(log, `,"stageTimestamp"`, `,"requestObject":{"data":"`+strings.Repeat(secret, 500)+`"},"stageTimestamp"`)
+	text := strings.Join(split(testlog.Collect("kube-apiserver", log), 2000, `,"_p":"P"`, `,"_p":"F"`), "")
+	e, _ := Detect(strings.NewReader(text), Options{Shorten: audit.StripBodies})
+	e.batchBytes = 30 << 10
+	s := e.newSorter(func(*frame.Entry) {})
+	defer s.close()
+	testlog.Must(t, e.container(e.newRows(s.add), newInput(e.text)))
+	stored, err := io.ReadAll(io.NewSectionReader(s.file, 0, math.MaxInt32))
+	if err != nil || len(stored) < len(log)/4 || bytes.Contains(stored, []byte(secret)) {
+		t.Errorf("the file has %d bytes, and the body %d times (%v)", len(stored), bytes.Count(stored, []byte(secret)), err)
+	}
 }

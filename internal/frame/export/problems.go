@@ -190,7 +190,7 @@ var commands = []struct {
 }{
 	{regexp.MustCompile(`logStream|ingestionTime|@message|@ptr`), "aws logs filter-log-events --log-group-name /aws/eks/CLUSTER/cluster --start-time MILLISECONDS --output json"},
 	{regexp.MustCompile(`AuditId`), fmt.Sprintf(azureQuery, "AKSAudit", "")},
-	{regexp.MustCompile(`TimeGenerated|operationName`), fmt.Sprintf(azureQuery, "AKSControlPlane", " and Category == 'kube-apiserver'")},
+	{regexp.MustCompile(`TimeGenerated|operationName`), fmt.Sprintf(azureQuery, "AKSControlPlane", " and Category in ('kube-apiserver', 'kube-controller-manager', 'kube-scheduler')")},
 	{regexp.MustCompile(`protoPayload`), fmt.Sprintf(googleQuery, "k8s_cluster")},
 	{regexp.MustCompile(`insertId|jsonPayload|textPayload`), fmt.Sprintf(googleQuery, "k8s_control_plane_component")},
 	{regexp.MustCompile(`"_source"|"hits"`), "elasticdump --input=URL/INDEX --output=FILE --type=data"},

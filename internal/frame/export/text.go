@@ -23,17 +23,24 @@ var (
 )
 
 // readText hands lines to put, entry by entry. One begins at each line for which begins is true.
-func readText(begins func(line []byte) bool, put func(r *rows, text []byte, line, offset int64) error) func(*rows, *input) error {
+// twice is set for a copy from a console, which shows a row collapsed and then expanded.
+func readText(twice bool, begins func(line []byte) bool, put func(r *rows, text []byte, line, offset int64) error) func(*rows, *input) error {
 	return func(r *rows, in *input) error {
 		var text, line []byte
 		var at place
-		for {
+		for collapsed := false; ; {
 			var err error
 			if line, err = in.restOfLine(line[:0]); err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
 			if bytes.Contains(line, noBreakSpace) {
 				line = bytes.ReplaceAll(line, noBreakSpace, []byte{' '})
+			}
+			if collapsed {
+				if whole := frame.Expand(text, line); whole != nil {
+					text, collapsed = whole, false
+					continue
+				}
 			}
 			if err == nil && len(text) > 0 && len(text) < maxEntryBytes/2 && !begins(line) {
 				text = append(append(text, '\n'), line...)
@@ -45,7 +52,7 @@ func readText(begins func(line []byte) bool, put func(r *rows, text []byte, line
 			if err != nil {
 				return nil
 			}
-			text, at.Line, at.Offset = append(text[:0], line...), in.line, in.lineOffset
+			text, at.Line, at.Offset, collapsed = append(text[:0], line...), in.line, in.lineOffset, twice
 		}
 	}
 }
@@ -110,12 +117,12 @@ func findTabs(head []byte) func(*rows, *input) error {
 		}
 		return nil
 	}
-	_ = readText(begins, note)(nil, newInput(bytes.NewReader(head[:min(len(head), headBytes/16)])))
+	_ = readText(false, begins, note)(nil, newInput(bytes.NewReader(head[:min(len(head), headBytes/16)])))
 	width := slices.Index(widths[:], slices.Max(widths[:]))
-	if 2*named <= records || textAt >= width {
+	if 2*named <= records || textAt >= width || frame.ShowsRowsTwice(head) {
 		return nil
 	}
-	return readText(begins, func(r *rows, row []byte, line, offset int64) error {
+	return readText(false, begins, func(r *rows, row []byte, line, offset int64) error {
 		cells := strings.Split(string(row), "\t")
 		if len(cells) < width {
 			return r.holdText(row, line, offset)
@@ -145,10 +152,10 @@ func findText(head []byte) func(*rows, *input) error {
 	case !v.clocks.clearlyBack(3) && !v.traces.clearlyBack(2):
 		return nil
 	case v.traces.back > v.traces.forward:
-		return readText(func([]byte) bool { return true }, (*rows).putLines)
+		return readText(frame.ShowsRowsTwice(head), func([]byte) bool { return true }, (*rows).putLines)
 	}
 	// A record's later lines stand below its first, unless they have a prefix of their own.
-	return readText(func(line []byte) bool {
+	return readText(frame.ShowsRowsTwice(head), func(line []byte) bool {
 		return timePrefix.Match(opening(line)) || startsRecord(line) || tagged.Match(line)
 	}, (*rows).putLines)
 }

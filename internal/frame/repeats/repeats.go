@@ -97,6 +97,9 @@ func (w *Writer) Repeats(t time.Time, sum uint32) bool {
 		}
 	}
 	repeats := w.follow(found)
+	if repeats && t.Before(w.time) {
+		w.round = w.count
+	}
 	if w.time, w.key = t, key; repeats {
 		found.writer, found.count = w.id, w.count
 	} else if len(s.records) < mostInASecond {
