@@ -7,6 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
 )
@@ -45,8 +48,35 @@ type input struct {
 	megabytes float64
 }
 
+// hours are the stamps of a log as far as their hour, each with its layout.
+var hours = map[string]*regexp.Regexp{
+	"0102 15":        regexp.MustCompile(`[IWEF](\d{4} \d\d):`),
+	"02-Jan-2006 15": regexp.MustCompile(`\((\d\d-\w{3}-\d{4} \d\d):`),
+	"2006-01-02T15":  regexp.MustCompile(`(\d{4}-\d\d-\d\dT\d\d):`),
+	"15":             regexp.MustCompile(`\((\d\d):\d\d:\d\d\.`),
+	"":               regexp.MustCompile(`"ts":(\d{10})`),
+}
+
+// repeat puts each copy an hour after the one before, or the exporter would drop it.
 func (b *bench) repeat(name string, log []byte, size int) (input, error) {
-	return b.save(name, size, func(int) []byte { return log })
+	log, places := bytes.Clone(log), map[string][][]int{}
+	for layout, stamp := range hours {
+		places[layout] = stamp.FindAllSubmatchIndex(log, -1)
+	}
+	return b.save(name, size, func(int) []byte {
+		for layout, found := range places {
+			for _, at := range found {
+				stamp := log[at[2]:at[3]]
+				if layout == "" {
+					seconds, _ := strconv.Atoi(string(stamp))
+					copy(stamp, strconv.Itoa(seconds+3600))
+				} else if t, err := time.Parse(layout, string(stamp)); err == nil {
+					copy(stamp, t.Add(time.Hour).Format(layout))
+				}
+			}
+		}
+		return log
+	})
 }
 
 // save writes pieces until they come to a size.
