@@ -168,6 +168,7 @@ func (p *lineParser) reportOf(a *author) {
 	if shared && !a.Named.IsController() && (r.Level == Fatal || r.Kind == KindExit) {
 		own := *r
 		own.Program, own.Guessed = frame.UnknownProgram, false
+		p.lookUp(&own)
 		defer p.deliver(&own)
 	}
 	// Its errors may be those of any server, such as a storage driver's gRPC.

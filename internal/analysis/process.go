@@ -47,7 +47,7 @@ func alwaysTraces(version string) bool {
 }
 
 // Minor returns 34 for v1.34.3.
-func (p Process) Minor() (minor int, known bool) { return minorOf(p.Version) }
+func (a Process) Minor() (minor int, known bool) { return minorOf(a.Version) }
 
 func minorOf(version string) (minor int, known bool) {
 	rest, ok := strings.CutPrefix(version, "v1.")
