@@ -194,10 +194,14 @@ func TestAuditIDsSetTheClocksRight(t *testing.T) {
 		t.Fatalf("with one clock: %+v", want)
 	}
 	for _, c := range []struct{ apiserver, audit time.Duration }{{2 * time.Hour, 0}, {0, 30 * time.Second}} {
-		dir := folder(t, "apiserver.log", ahead(apiserver, c.apiserver), "etcd.log", etcd, "audit.log", ahead(audit, c.audit))
-		got := outlineOf(t, "", dir)
-		if !slices.Equal(got.Incidents, want.Incidents) || !strings.Contains(fmt.Sprint(got.SkippedFiles), fmt.Sprint(c.apiserver+c.audit)) {
-			t.Errorf("ahead by %v: got %+v, want %+v", c, got, want)
+		apiserver, audit := ahead(apiserver, c.apiserver), ahead(audit, c.audit)
+		others := folder(t, "etcd.log", etcd, "audit.log", audit)
+		files := folder(t, "apiserver.log", apiserver)
+		for _, args := range [][]string{{files, others}, {"-", others}, {"-", files, others, folder(t, "audit.log", audit)}} {
+			got := outlineOf(t, apiserver, args...)
+			if !slices.Equal(got.Incidents, want.Incidents) || !strings.Contains(fmt.Sprint(got.SkippedFiles), fmt.Sprint(c.apiserver+c.audit)) {
+				t.Errorf("ahead by %v in %v: got %+v, want %+v", c, args, got, want)
+			}
 		}
 	}
 }

@@ -107,27 +107,37 @@ func (p *logPair) offset() time.Duration {
 	return median
 }
 
-// correct sets the logs' clocks by what a pass has found, and reports whether they must be read again. klog names no zone, so
+// correctClocks goes by what the pass has found, and reports whether the logs must be read again. klog names no zone, so
 // whole zones are the apiserver's mistake. What is left is the audit log's, as etcd's log is more likely to share klog's clock.
-func (s *Saved) correct(c *clocks, mayReadAgain bool) (again bool) {
+func (p *pass) correctClocks() (again bool) {
+	onlyOnce := slices.ContainsFunc(p.Logs, func(l savedlog.Log) bool { return !l.CanReadAgain() })
 	done := map[*savedlog.Log]bool{}
-	for _, p := range c.pairs {
-		offset := p.offset()
-		if offset == 0 || done[p.apiserver] || done[p.audit] {
+	// withCopies keeps a log's copies at its times, by which they are known.
+	withCopies := func(log *savedlog.Log, correct func(*savedlog.Log)) {
+		for w, r := range p.readings {
+			if (r.saved == log || p.readings[w.Original].saved == log) && !done[r.saved] {
+				done[r.saved] = true
+				correct(r.saved)
+			}
+		}
+	}
+	for _, pair := range p.clocks.pairs {
+		offset := pair.offset()
+		if offset == 0 || done[pair.apiserver] || done[pair.audit] {
 			continue
 		}
-		finding := fmt.Sprintf("%s: its times differ by %v from those of the same requests in %s", p.apiserver.DisplayName(), offset.Abs(), p.audit.DisplayName())
-		if !mayReadAgain {
-			s.Skipped = append(s.Skipped, savedlog.UnreadError{Err: fmt.Errorf("%s; set --source.timezone, or give the logs as files, whose times are corrected", finding)})
+		finding := fmt.Sprintf("%s: its times differ by %v from those of the same requests in %s", pair.apiserver.DisplayName(), offset.Abs(), pair.audit.DisplayName())
+		if onlyOnce {
+			p.Skipped = append(p.Skipped, savedlog.UnreadError{Err: fmt.Errorf("%s; save the pipe to a file, whose times are corrected", finding)})
 			continue
 		}
-		if zone := offset.Round(zoneStep); zone != 0 && p.apiserver.Location == nil {
-			_, assumed := p.at.In(cmp.Or(s.Export.Location, time.UTC)).Zone()
-			p.apiserver.Location, done[p.apiserver] = time.FixedZone("", assumed+int(zone.Seconds())), true
+		if zone := offset.Round(zoneStep); zone != 0 && pair.apiserver.Location == nil {
+			_, assumed := pair.at.In(cmp.Or(p.Export.Location, time.UTC)).Zone()
+			withCopies(pair.apiserver, func(l *savedlog.Log) { l.Location = time.FixedZone("", assumed+int(zone.Seconds())) })
 		} else {
-			s.auditBehind[p.audit], done[p.audit] = s.auditBehind[p.audit]+offset, true
+			withCopies(pair.audit, func(l *savedlog.Log) { p.auditBehind[l] += offset })
 		}
-		s.LeftOut, again = append(s.LeftOut, fmt.Errorf("%s, which has been corrected", finding)), true
+		p.LeftOut, again = append(p.LeftOut, fmt.Errorf("%s, which has been corrected", finding)), true
 	}
 	return again
 }

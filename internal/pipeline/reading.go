@@ -138,7 +138,7 @@ func (r *reading) begin() bool {
 			}
 		}
 	case original == r:
-	case r.writer.Diverged() && !r.saved.IsPipe():
+	case r.writer.Diverged() && r.saved.CanReadAgain():
 		r.stop = errNoCopy
 	default:
 		// One apiserver must not become two.

@@ -60,12 +60,12 @@ type pass struct {
 // Read gives a consumer the records of all logs, each once and in the order of their times. If the logs' clocks
 // turn out to differ, it corrects them and starts again with a new consumer. It fails if no log has a record.
 func Read[C Consumer](s *Saved, newConsumer func() C) (C, error) {
+	// One is for a zone, and one for what is left.
 	const mostCorrections = 2
-	hasPipe := slices.ContainsFunc(s.Logs, func(l savedlog.Log) bool { return l.IsPipe() })
 	for corrections := 0; ; corrections++ {
 		consumer := newConsumer()
 		p := &pass{Saved: s, analysis: consumer.Analysis(), readings: map[*repeats.Writer]*reading{}}
-		if err := p.readAll(); err != nil || !s.correct(&p.clocks, !hasPipe && corrections < mostCorrections) {
+		if err := p.readAll(); err != nil || corrections == mostCorrections || !p.correctClocks() {
 			return consumer, err
 		}
 	}

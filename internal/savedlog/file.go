@@ -35,6 +35,7 @@ type File struct {
 	// open gives its bytes as they are stored, and for a pipe only once.
 	open     func() (io.ReadCloser, error)
 	pipe     bool
+	kept     *keptPipe
 	modified time.Time
 	// stored and meter are set for an archive and its members.
 	stored  io.ReaderAt

@@ -6,6 +6,7 @@
 //	unpack.go               compression
 //	peek.go                 what the start of a file tells
 //	authors.go              whose klog a file holds
+//	pipe.go                 a pipe that must be read again
 //	read.go                 a log's text to a stream
 package savedlog
 
@@ -56,6 +57,12 @@ func (r *Reader) Find(args []string) ([]Log, error) {
 	}
 	if len(files) == 0 {
 		return nil, errors.Join(r.LeftOut...)
+	}
+	for i := range files {
+		if f := &files[i]; f.pipe && len(files) > 1 {
+			f.kept = &keptPipe{open: f.open}
+			f.open = f.kept.reopen
+		}
 	}
 	logs := logsOf(files)
 	// Of two copies the first is read, and its path should tell as much as it can.
@@ -177,9 +184,6 @@ func date(logs []Log) {
 		}
 	}
 }
-
-// IsPipe reports whether the log can be read only once.
-func (l *Log) IsPipe() bool { return l.Files[0].pipe }
 
 // BeginsRun reports whether a file is another process's than the one before it, and not a rotation.
 func (l *Log) BeginsRun(file int) bool {

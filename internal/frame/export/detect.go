@@ -25,7 +25,7 @@ const (
 // Detect looks at the start of a file's text. It returns an Export, or else, for a log that can
 // be read as it stands, the same text again.
 func Detect(text io.Reader, opts Options) (*Export, io.Reader) {
-	raw, err := readHead(text)
+	raw, err := io.ReadAll(io.LimitReader(text, headBytes))
 	if err != nil {
 		text = failingReader{err}
 	}
@@ -44,21 +44,6 @@ func Detect(text io.Reader, opts Options) (*Export, io.Reader) {
 		return e, nil
 	}
 	return nil, whole()
-}
-
-// readHead takes room for all of the head at once if the file is not small. Growing to it would make as much garbage again.
-func readHead(text io.Reader) ([]byte, error) {
-	const smallBytes = 32 << 10
-	var head bytes.Buffer
-	_, err := io.CopyN(&head, text, smallBytes)
-	if err == nil {
-		head.Grow(headBytes)
-		_, err = io.CopyN(&head, text, headBytes-smallBytes)
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return head.Bytes(), err
 }
 
 type failingReader struct{ err error }
