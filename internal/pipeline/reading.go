@@ -158,6 +158,9 @@ func (r *reading) Record(record *parser.Record) {
 	sum := repeats.Sum(repeats.Sum(0, record.Source), record.Text[:min(len(record.Text), opening)])
 	if record.RequestLine != nil {
 		sum = repeats.Sum(sum, record.RequestLine.AuditID)
+	} else if record.Kind == parser.KindTrace && record.Trace.Request != nil {
+		// A trace that was cut off before its request must not stand for the whole one.
+		sum++
 	}
 	if r.admit(writerName{frame.Apiserver, record.Pod}, record.Time.Add(-record.Lag), sum, &record.Position) {
 		r.clocks.seeRecord(r.saved, record)
