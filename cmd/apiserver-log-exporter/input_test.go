@@ -143,10 +143,11 @@ const failure = `W0521 13:05:%02d.000181      11 dispatcher.go:217] Failed calli
 	`failed calling webhook "a.example.com": failed to call webhook: Post "https://a.b.svc:443/": context deadline exceeded` + "\n"
 
 func TestLinesThatLookAlikeAllCount(t *testing.T) {
-	var log string
+	var lines []string
 	for second := range 4 {
-		log += strings.Repeat(fmt.Sprintf(failure, second), second+1)
+		lines = append(lines, strings.Repeat(fmt.Sprintf(failure, second), second+1))
 	}
+	log := strings.Join(lines, "")
 	for _, input := range []string{log, log + log} {
 		if got := metricsOf(t, input, "-").Sum(t, "webhook_failures_total"); got != 10 {
 			t.Errorf("got %v failures, want 10", got)

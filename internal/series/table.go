@@ -66,8 +66,6 @@ type Series struct {
 	bounds    []float64
 	buckets   []uint64
 	exemplars []exemplar
-	// events is how often the series was asked for.
-	events float64
 
 	// born is zero for a series that needs no hold.
 	born, created, used time.Time
@@ -194,7 +192,7 @@ func slotOf(value []byte) uint {
 }
 
 func (t *Table) use(s *Series) *Series {
-	if s.events++; t.live || t.restored {
+	if t.live || t.restored {
 		s.used = time.Now()
 	}
 	return s
