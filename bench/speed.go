@@ -125,7 +125,7 @@ func (b *bench) speed() error {
 	b.atLeast("JSON, times plain", oursJSON.speed()/oursPlain.speed(), 1.0/3)
 	b.atLeast("report, times metrics", report.speed()/oursPlain.speed(), 0.5)
 	b.atMost("ten times the input, times the CPU", median(oursTenfold.seconds)/median(oursPlain.seconds), 12)
-	b.atMost("ten times the input, times the memory", median(oursTenfold.peaks)/median(oursPlain.peaks), 1.2)
+	b.atMost("ten times the input, peak RSS in MB", median(oursTenfold.peaks), 64)
 	return nil
 }
 
