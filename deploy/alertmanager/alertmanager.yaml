@@ -1,5 +1,6 @@
-# A whole configuration for Alertmanager. Copy the three routes, ahead of your own, and the inhibit
-# rules, and put your receivers' names in place of `people`.
+# A whole configuration for Alertmanager. Copy the routes, ahead of your own, and the inhibit rules,
+# and put your receivers' names in place of `people` and `tickets`. alertmanagerconfig.yaml is the
+# same for the Prometheus operator.
 route:
   receiver: people
   routes:
@@ -10,7 +11,11 @@ route:
       group_by: [cluster, alertname, cause]
       group_wait: 2s
       group_interval: 30s
-    - matchers: ['alertname =~ "APIServerLog.+"', 'severity =~ "none|info"']
+    - matchers: ['alertname =~ "APIServerLog(EtcdFillingUp|RemovedAPIInUse)"']
+      receiver: tickets
+      group_by: [cluster, alertname]
+      repeat_interval: 24h
+    - matchers: ['alertname =~ "APIServerLog.+"', severity = info]
       receiver: nobody
     # A symptom can fire before its cause, so it waits for that.
     - matchers: ['alertname =~ "APIServerLog.+"']
@@ -24,27 +29,21 @@ receivers:
     webhook_configs:
       - url: http://192.0.2.2/alerts
         send_resolved: true
+  - name: tickets
+    webhook_configs:
+      - url: http://192.0.2.2/alerts/tickets
 
-# A cause that has paged silences its symptoms. Nothing silences APIServerLogIncident, or the alerts
-# on the exporter itself.
+# An incident that explains etcd's latency holds back the two alerts on it, but a warning never holds
+# back a critical one. The rules themselves keep all other symptoms quiet.
 inhibit_rules:
   - source_matchers:
-      - alertname = APIServerLogRecentIncident
-      - cause =~ "etcd_.+|storage_slow|expensive_lists|request_flood|write_loop|apiserver_starved"
-    target_matchers: ['alertname =~ "APIServerLog(EtcdSlow|EtcdVerySlow|StorageStalls|EtcdErrors|LeaseNearDeadline)"']
+      - alertname = APIServerLogIncident
+      - cause =~ "etcd_.+|storage_slow|expensive_lists|watch_storm|request_flood|write_loop|apiserver_starved"
+    target_matchers: ['alertname =~ "APIServerLogEtcd(Very)?Slow"', severity = warning]
     equal: [cluster]
-  - source_matchers: [alertname = APIServerLogRecentIncident, 'cause =~ "etcd_unavailable|etcd_leader_loss"']
-    target_matchers: ['alertname =~ "APIServerLog(EtcdUnreachable|RestartingOften)"']
-    equal: [cluster]
-  - source_matchers: [alertname = APIServerLogRecentIncident, cause = etcd_full]
-    target_matchers: [alertname = APIServerLogEtcdOutOfSpace]
-    equal: [cluster]
-  - source_matchers: [alertname = APIServerLogRecentIncident, cause = apiserver_crash]
-    target_matchers: [alertname = APIServerLogRestartingOften]
-    equal: [cluster]
-  - source_matchers: [alertname = APIServerLogRecentIncident, cause = admission_webhook]
-    target_matchers: ['alertname =~ "APIServerLogWebhook.+"']
-    equal: [cluster, webhook]
-  - source_matchers: [alertname = APIServerLogRecentIncident, 'cause =~ ".+_webhook"']
-    target_matchers: [alertname = APIServerLogLeaseNearDeadline]
+  - source_matchers:
+      - alertname = APIServerLogIncident
+      - cause =~ "etcd_.+|storage_slow|expensive_lists|watch_storm|request_flood|write_loop|apiserver_starved"
+      - severity != warning
+    target_matchers: ['alertname =~ "APIServerLogEtcd(Very)?Slow"']
     equal: [cluster]

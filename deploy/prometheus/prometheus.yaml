@@ -2,6 +2,7 @@
 # Copy the entries into your own, and list your control-plane nodes.
 rule_files:
   - ../rules/apiserver-log-exporter.rules.yaml
+  # - ../rules/optional.rules.yaml
 
 alerting:
   alertmanagers:

@@ -1,4 +1,5 @@
-# Recording rules and alerts for apiserver-log-exporter. docs/alerts.md is their runbook.
+# Recording rules and alerts for apiserver-log-exporter. docs/alerts.md is their runbook, and
+# optional.rules.yaml has the alerts that are off by default.
 #
 # - They need the job name apiserver-log-exporter, and a scrape interval of one minute or less.
 #   Paging within a minute takes one of 5s, and the route in deploy/alertmanager.
@@ -16,55 +17,111 @@ groups:
   - name: apiserver-log-exporter.incidents
     interval: 5s
     rules:
-      # Apiservers that share an incident give one series, with the culprit if any of them knows it.
+      # Exporters that share an incident give one series, with the culprit if any of them knows it.
       - record: cause_culprit:apiserverlog_incident_active:max
         expr: |
           max by (cluster, job, cause, culprit) (apiserverlog_incident_active{culprit!=""} == 1)
           or on (cluster, job, cause)
           max by (cluster, job, cause) (apiserverlog_incident_active == 1)
 
-      # The gauge stays for 20s after the last harm, so `for` must be longer than that.
-      # An apiserver that only feels what another one can explain adds no page of its own.
+      # 2 if any exporter calls the incident critical or is too old to say, and otherwise 1.
+      - record: cause_culprit_node:apiserverlog_incident_severity:max
+        expr: |
+          max by (cluster, job, cause, culprit, node) (label_replace(
+            (apiserverlog_incident_active{severity!="warning"} == 1) * 2 or apiserverlog_incident_active == 1,
+            "node", "$1", "incident_node", "(.*)"
+          ))
+
+      # This stands in for the alert's `for`, which would begin again, and send a false end, each
+      # time that an incident became critical or gained a node or its culprit.
+      - record: cause_culprit:apiserverlog_incident_seen_since:timestamp
+        expr: |
+          min by (cluster, job, cause, culprit) (
+            cause_culprit:apiserverlog_incident_seen_since:timestamp and on (cluster, job, cause, culprit) cause_culprit_node:apiserverlog_incident_severity:max
+            or on (cluster, job, cause, culprit)
+            sgn(cause_culprit_node:apiserverlog_incident_severity:max) * on (cluster, job, cause) group_left () cause_culprit:apiserverlog_incident_seen_since:timestamp{culprit=""}
+            or on (cluster, job, cause, culprit)
+            sgn(cause_culprit_node:apiserverlog_incident_severity:max) * time()
+          )
+
+      # The gauge stays for 20s after the last harm, so the wait must be longer than that.
+      # An exporter that knows less than another adds no page of its own, unless it sees worse harm.
       #
       # The link leads to the first of the exporters that see the incident. A target's label
       # live_page gives its URL, where that is not http://INSTANCE.
       - alert: APIServerLogIncident
         expr: |
-          cause_culprit:apiserverlog_incident_active:max
-          unless
-          (
-            cause_culprit:apiserverlog_incident_active:max{cause=~"storage_slow|unexplained"}
-            and on (cluster, job)
-            cause_culprit:apiserverlog_incident_active:max{cause=~"etcd_.+|expensive_lists|request_flood"}
-          )
-        for: 25s
+          cause_culprit_node:apiserverlog_incident_severity:max
+          and on (cluster, job, cause, culprit) time() - cause_culprit:apiserverlog_incident_seen_since:timestamp >= 25
+          unless cause_culprit_node:apiserverlog_incident_severity:max{node=""} <= on (cluster, job, cause, culprit) group_left ()
+            max by (cluster, job, cause, culprit) (cause_culprit_node:apiserverlog_incident_severity:max{node!=""})
+          unless cause_culprit_node:apiserverlog_incident_severity:max{culprit=""} <= on (cluster, job, cause) group_left ()
+            max by (cluster, job, cause) (cause_culprit_node:apiserverlog_incident_severity:max{culprit!=""})
+          unless cause_culprit_node:apiserverlog_incident_severity:max{cause=~"storage_slow|unexplained"} <= on (cluster, job) group_left ()
+            max by (cluster, job) (cause_culprit_node:apiserverlog_incident_severity:max{cause=~"etcd_.+|expensive_lists|watch_storm|request_flood"})
+        labels:
+          severity: '{{ if eq $value 2.0 }}critical{{ else }}warning{{ end }}'
+        annotations:
+          summary: |-
+            {{- $of := printf "{cluster=%q, job=%q, cause=%q, culprit=%q, incident_node=%q}" $labels.cluster $labels.job $labels.cause $labels.culprit $labels.node -}}
+            {{- with print "apiserverlog_incident_info" $of | query }}{{ sortByLabel "instance" . | first | label "title" }}
+            {{- else }}An incident of {{ $labels.cause }}{{ end }}
+            {{- with $labels.culprit }} ({{ . }}){{ end }}
+            {{- with $labels.node }} on {{ . }}{{ end }}.
+            {{- with print "max(apiserverlog_incident_requests_hit" $of ") > 0" | query }} Requests slow or failed so far: {{ first . | value | printf "%.0f" }}.{{ end }}
+          description: |-
+            {{- $of := printf "{cluster=%q, job=%q, cause=%q, culprit=%q, incident_node=%q}" $labels.cluster $labels.job $labels.cause $labels.culprit $labels.node -}}
+            The cause is {{ $labels.cause }}.
+            {{- with $labels.culprit }} The culprit is {{ . }}.{{ end }}
+            {{- with print "apiserverlog_incident_active" $of | query }}{{ with (sortByLabel "instance" . | first).Labels }}
+            {{- if and .pod (match "//localhost:10470$" .live_page) }} To open its link, first run: kubectl port-forward --namespace {{ .namespace }} pod/{{ .pod }} 10470
+            {{- end }}{{ end }}{{ end }}
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/causes.md#{{ $labels.cause }}
+          report_url: |-
+            {{- $of := printf "{cluster=%q, job=%q, cause=%q, culprit=%q, incident_node=%q}" $labels.cluster $labels.job $labels.cause $labels.culprit $labels.node -}}
+            {{- with print "apiserverlog_incident_active" $of | query }}{{ with (sortByLabel "instance" . | first).Labels }}
+            {{- or .live_page (print "http://" .instance) }}/
+            {{- with printf "apiserverlog_incident_info%s and on (instance) apiserverlog_incident_active{instance=%q}" $of .instance | query }}?incident={{ first . | label "id" | urlquery }}
+            {{- end }}{{ end }}{{ end }}
+
+      # Symptoms outlast their cause by up to their window, 20 minutes at most. An alert on one stays
+      # quiet while this holds a cause that explains it. A warning never quiets a critical alert.
+      - record: cause_culprit:apiserverlog_incident_alerted:last25m
+        expr: group by (cluster, cause, culprit, severity) (last_over_time(ALERTS{alertname="APIServerLogIncident", alertstate="firing"}[25m]))
+
+      - record: severity:apiserverlog_storage_incident_alerted:group
+        expr: |
+          group by (cluster, severity) (ALERTS{alertname="APIServerLogIncident", alertstate="firing",
+            cause=~"etcd_.+|storage_slow|expensive_lists|watch_storm|request_flood|write_loop|apiserver_starved"})
+
+      # These two have no `for`, which would outlast the trouble. A count that rose at three
+      # evaluations is no single burst, and one that rose lately is not over.
+      #
+      # They fire beside an incident, where Alertmanager can hold them back. They end with it, or
+      # Alertmanager would send them then. That is why they stand in this group, after it.
+      - alert: APIServerLogEtcdSlow
+        expr: |
+          instance:apiserverlog_etcd_txns_over_500ms:increase5m >= 10 # threshold
+          and on (cluster, job, instance) (changes(instance_log:apiserverlog_etcd_txns_over_500ms:sum[200s]) >= 3 and changes(instance_log:apiserverlog_etcd_txns_over_500ms:sum[80s]) > 0)
+          unless on (cluster) (last_over_time(severity:apiserverlog_storage_incident_alerted:group[2m]) unless on (cluster) severity:apiserverlog_storage_incident_alerted:group)
+        labels:
+          severity: warning
+        annotations:
+          summary: Writes to etcd keep taking over 500 ms.
+          description: About {{ printf "%.0f" $value }} etcd transactions took over 500 ms in 5 minutes on {{ $labels.instance }}.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdslow
+
+      - alert: APIServerLogEtcdVerySlow
+        expr: |
+          instance:apiserverlog_etcd_txns_over_2s:increase3m >= 5 # threshold
+          and on (cluster, job, instance) (changes(instance_log:apiserverlog_etcd_txns_over_2s:sum[200s]) >= 3 and changes(instance_log:apiserverlog_etcd_txns_over_2s:sum[80s]) > 0)
+          unless on (cluster) (last_over_time(severity:apiserverlog_storage_incident_alerted:group{severity!="warning"}[2m]) unless on (cluster) severity:apiserverlog_storage_incident_alerted:group{severity!="warning"})
         labels:
           severity: critical
         annotations:
-          summary: The Kubernetes API has an incident.
-          description: >-
-            The cause is {{ $labels.cause }}.
-            {{ with $labels.culprit }}The culprit is {{ . }}.{{ else }}The logs show no culprit.{{ end }}
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/causes.md#{{ $labels.cause }}
-          report_url: >-
-            {{ with printf "apiserverlog_incident_active{cluster=%q, job=%q, cause=%q, culprit=%q}" $labels.cluster $labels.job $labels.cause $labels.culprit | query -}}
-            {{ with sortByLabel "instance" . | first }}{{ or .Labels.live_page (print "http://" .Labels.instance) }}{{ end -}}
-            /?since={{ query "time() - 600" | first | value | printf "%.0f" -}}
-            &until={{ query "time() + 600" | first | value | printf "%.0f" }}{{ end }}
-
-      # For Alertmanager's inhibit rules, not for people. Symptoms outlast their cause by up to their
-      # window, 20 minutes at most, and would be sent the moment that the incident resolved.
-      - alert: APIServerLogRecentIncident
-        expr: |
-          group by (cluster, job, cause, culprit) (last_over_time(ALERTS{alertname="APIServerLogIncident", alertstate="firing"}[25m]))
-        labels:
-          severity: none
-          # An inhibit rule compares labels of one name.
-          webhook: '{{ if eq $labels.cause "admission_webhook" }}{{ $labels.culprit }}{{ end }}'
-        annotations:
-          summary: Silences the symptoms of an incident that has paged. Route it to nobody.
-          description: An incident of {{ $labels.cause }} paged in the last 25 minutes.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogrecentincident
+          summary: Writes to etcd keep taking over 2 seconds.
+          description: About {{ printf "%.0f" $value }} etcd transactions took over 2 seconds in 3 minutes on {{ $labels.instance }}.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdveryslow
 
   - name: apiserver-log-exporter.etcd
     interval: 15s
@@ -85,171 +142,130 @@ groups:
             max without (le) (apiserverlog_etcd_txn_duration_seconds_bucket{le=~"2(\\.0)?"})
           ))
 
+      # The apiserver's traces and etcd's own log tell of the same transactions, and either may be
+      # missing. So each log is counted apart, and the larger count stands.
+      - record: instance_log:apiserverlog_etcd_txns_over_500ms:sum
+        expr: |
+          instance:apiserverlog_etcd_txns_over_500ms:sum
+          or
+          label_replace(max by (cluster, job, instance) (
+            apiserverlog_etcd_served_txn_duration_seconds_count
+            -
+            max without (le) (apiserverlog_etcd_served_txn_duration_seconds_bucket{le="0.5"})
+          ), "log", "etcd", "", "")
+
+      - record: instance_log:apiserverlog_etcd_txns_over_2s:sum
+        expr: |
+          instance:apiserverlog_etcd_txns_over_2s:sum
+          or
+          label_replace(max by (cluster, job, instance) (
+            apiserverlog_etcd_served_txn_duration_seconds_count
+            -
+            max without (le) (apiserverlog_etcd_served_txn_duration_seconds_bucket{le=~"2(\\.0)?"})
+          ), "log", "etcd", "", "")
+
       - record: instance:apiserverlog_etcd_txns_over_500ms:increase5m
         expr: |
-          sum by (cluster, job, instance) (max by (cluster, job, instance, group, resource, result) (increase((
+          max without (log) (sum by (cluster, job, instance) (max by (cluster, job, instance, group, resource, result) (increase((
             apiserverlog_etcd_txn_duration_seconds_count
             -
             max without (le) (apiserverlog_etcd_txn_duration_seconds_bucket{le="0.5"})
           )[301s:15s])))
+          or
+          label_replace(max by (cluster, job, instance) (increase((
+            apiserverlog_etcd_served_txn_duration_seconds_count
+            -
+            max without (le) (apiserverlog_etcd_served_txn_duration_seconds_bucket{le="0.5"})
+          )[301s:15s])), "log", "etcd", "", ""))
 
       - record: instance:apiserverlog_etcd_txns_over_2s:increase3m
         expr: |
-          sum by (cluster, job, instance) (max by (cluster, job, instance, group, resource, result) (increase((
+          max without (log) (sum by (cluster, job, instance) (max by (cluster, job, instance, group, resource, result) (increase((
             apiserverlog_etcd_txn_duration_seconds_count
             -
             max without (le) (apiserverlog_etcd_txn_duration_seconds_bucket{le=~"2(\\.0)?"})
           )[181s:15s])))
-
-      # A stall is counted when it ends, so a long one can put more into a window than fits.
-      - record: instance:apiserverlog_storage_stall_seconds:rate5m
-        expr: clamp_max(max by (cluster, job, instance) (rate(apiserverlog_storage_stall_seconds_total[5m])), 1)
-
-      - record: instance_kind:apiserverlog_errors:increase3m
-        expr: max by (cluster, job, instance, kind) (increase(apiserverlog_errors_total[3m]))
-
-      # Node leases and apiserver identities are not elections.
-      - record: lease:apiserverlog_election_requests_over_3s:increase10m
-        expr: |
-          sum by (cluster, job, lease) (max by (cluster, job, instance, lease) (increase((
-            apiserverlog_lease_request_duration_seconds_count{lease!="kube-node-lease/*", lease!="kube-system/apiserver-*"}
-            -
-            max without (le) (apiserverlog_lease_request_duration_seconds_bucket{le=~"3(\\.0)?"})
-          )[10m:15s])))
-
-      # These two have no `for`, which would outlast the trouble. A count that rose at three
-      # evaluations is no single burst, and one that rose lately is not over.
-      - alert: APIServerLogEtcdSlow
-        expr: |
-          instance:apiserverlog_etcd_txns_over_500ms:increase5m >= 10 # threshold
-          and changes(instance:apiserverlog_etcd_txns_over_500ms:sum[200s]) >= 3
-          and changes(instance:apiserverlog_etcd_txns_over_500ms:sum[80s]) > 0
-        labels:
-          severity: warning
-        annotations:
-          summary: Writes to etcd keep taking over 500 ms.
-          description: About {{ printf "%.0f" $value }} etcd transactions took over 500 ms in 5 minutes on {{ $labels.instance }}.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdslow
-
-      - alert: APIServerLogEtcdVerySlow
-        expr: |
-          instance:apiserverlog_etcd_txns_over_2s:increase3m >= 5 # threshold
-          and changes(instance:apiserverlog_etcd_txns_over_2s:sum[200s]) >= 3
-          and changes(instance:apiserverlog_etcd_txns_over_2s:sum[80s]) > 0
-        labels:
-          severity: critical
-        annotations:
-          summary: Writes to etcd keep taking over 2 seconds.
-          description: About {{ printf "%.0f" $value }} etcd transactions took over 2 seconds in 3 minutes on {{ $labels.instance }}.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdveryslow
-
-      - alert: APIServerLogStorageStalls
-        expr: |
-          instance:apiserverlog_storage_stall_seconds:rate5m > 0.1 # threshold
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: Storage keeps requests waiting over a tenth of the time.
-          description: Storage was stalled for {{ $value | humanizePercentage }} of the last 5 minutes on {{ $labels.instance }}.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogstoragestalls
-
-      - alert: APIServerLogEtcdErrors
-        expr: |
-          sum by (cluster, job, instance, kind) (increase(apiserverlog_errors_total{kind=~"etcd_.+", kind!="etcd_no_space"}[5m])) > 0 # threshold
-        for: 15m
-        labels:
-          severity: warning
-        annotations:
-          summary: Calls to etcd keep failing.
-          description: The apiserver on {{ $labels.instance }} has logged {{ $labels.kind }} errors for over 10 minutes.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcderrors
-
-      # Neither half pages alone: dials fail while one member of three is down, and a client can
-      # cause timeouts with a short deadline of its own. A call that finds no connection counts as
-      # etcd_unavailable, not etcd_timeout, so only its request shows that time ran out.
-      #
-      # A liveness probe ends that within two minutes: the apiserver is killed, and each start dies
-      # before it serves, with no request to time out. The second arm takes over from there. Its
-      # windows span the kubelet's five minutes of back-off, and it ends when a start succeeds.
-      - alert: APIServerLogEtcdUnreachable
-        expr: |
-          (
-            sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind=~"etcd_timeout|request_timeout"}) >= 5 # threshold
-            and
-            sum without (kind) (instance_kind:apiserverlog_errors:increase3m{kind="etcd_unavailable"}) > 0
-          )
           or
+          label_replace(max by (cluster, job, instance) (increase((
+            apiserverlog_etcd_served_txn_duration_seconds_count
+            -
+            max without (le) (apiserverlog_etcd_served_txn_duration_seconds_bucket{le=~"2(\\.0)?"})
+          )[181s:15s])), "log", "etcd", "", ""))
+
+  # Work for the coming days. deploy/alertmanager sends these to tickets, and pages nobody.
+  - name: apiserver-log-exporter.hygiene
+    interval: 1m
+    rules:
+      - record: instance:apiserverlog_etcd_db_size_bytes:max
+        expr: max by (cluster, job, instance) (apiserverlog_etcd_db_size_bytes)
+
+      # etcd logs its quota only at its start. Without that line, its default is assumed.
+      - record: instance:apiserverlog_etcd_db_free_bytes:min
+        expr: |
           (
-            max by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="started"}[15m])) >= 2
+            max by (cluster, job, instance) (apiserverlog_etcd_db_quota_bytes)
+            or instance:apiserverlog_etcd_db_size_bytes:max * 0 + 2 * 1024 ^ 3
+          ) - instance:apiserverlog_etcd_db_size_bytes:max > 0
+
+      # One large install is a step, and no trend. So the growth must have come on each of two days,
+      # or else have lasted for over an hour and leave less than a day.
+      - alert: APIServerLogEtcdFillingUp
+        expr: |
+          min by (cluster, job) (
+            instance:apiserverlog_etcd_db_free_bytes:min < 7 * (instance:apiserverlog_etcd_db_size_bytes:max - instance:apiserverlog_etcd_db_size_bytes:max offset 1d)
             and
-            max by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="started"}[10m])) > 0
-            and
-            max by (cluster, job, instance) (increase(apiserverlog_errors_total{kind="etcd_unavailable"}[10m])) > 0
-            unless
-            max by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="serving"}[10m])) > 0
+            instance:apiserverlog_etcd_db_free_bytes:min < 7 * (instance:apiserverlog_etcd_db_size_bytes:max offset 1d - instance:apiserverlog_etcd_db_size_bytes:max offset 2d)
+            or
+            instance:apiserverlog_etcd_db_free_bytes:min < 24 * (instance:apiserverlog_etcd_db_size_bytes:max - instance:apiserverlog_etcd_db_size_bytes:max offset 1h)
           )
-        for: 5m
-        labels:
-          severity: critical
-        annotations:
-          summary: The apiserver cannot reach etcd.
-          description: On {{ $labels.instance }}, connections to etcd fail, and requests time out or the apiserver cannot start.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdunreachable
-
-      # No `for`: etcd refuses writes until someone disarms its alarm.
-      - alert: APIServerLogEtcdOutOfSpace
-        expr: |
-          sum by (cluster, job) (max by (cluster, job, instance) (increase(apiserverlog_errors_total{kind="etcd_no_space"}[5m]))) > 0 # threshold
-        labels:
-          severity: critical
-        annotations:
-          summary: etcd is over its quota and refuses writes.
-          description: About {{ printf "%.0f" $value }} writes failed with "database space exceeded" in 5 minutes.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdoutofspace
-
-      # No `for`: one such request is a near miss, and the next may cost the election.
-      - alert: APIServerLogLeaseNearDeadline
-        expr: |
-          lease:apiserverlog_election_requests_over_3s:increase10m >= 1 # threshold
+        for: 2h
         labels:
           severity: warning
         annotations:
-          summary: A leader election came close to its renewal deadline.
-          description: A request on the lease {{ $labels.lease }} took over 3 seconds in the last 10 minutes.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogleaseneardeadline
+          summary: etcd's database will reach its quota within a week.
+          description: It has {{ $value | humanize1024 }}B left, and keeps growing. At its quota, etcd refuses writes.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdfillingup
 
-  # A webhook or a namespace is the same behind every apiserver, so these sum over instances.
+      # The cluster's own parts list every API, and are upgraded with it. Where the log no longer
+      # holds the apiserver's version, every planned removal counts.
+      - record: user_resource:apiserverlog_removed_api_requests:increase1d
+        expr: |
+          label_replace(
+            sum by (cluster, job, user, group, version, resource, removed_release) (increase(apiserverlog_deprecated_api_requests_total{removed_release!="",
+              user!~"system:(apiserver|kube-.+|serviceaccount:kube-system:(generic-garbage-collector|namespace-controller|resourcequota-controller))"}[1d])) > 0,
+            "minor", "$1", "removed_release", `1\.(\d+)`
+          )
+
+      - alert: APIServerLogRemovedAPIInUse
+        expr: |
+          sum without (minor) (
+            user_resource:apiserverlog_removed_api_requests:increase1d
+            and on (cluster, minor) count_values by (cluster) ("minor", apiserverlog_apiserver_minor_version + 1)
+            or
+            user_resource:apiserverlog_removed_api_requests:increase1d
+            unless on (cluster) apiserverlog_apiserver_minor_version
+          )
+        labels:
+          severity: info
+        annotations:
+          summary: A client calls an API that Kubernetes {{ $labels.removed_release }} removes.
+          description: In the last day, {{ $labels.user }} called {{ $labels.resource }} in {{ with $labels.group }}{{ . }}/{{ end }}{{ $labels.version }}.
+          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogremovedapiinuse
+
   - name: apiserver-log-exporter.apiserver
     rules:
-      # A cancelled call is the client leaving, not the webhook failing.
-      - record: webhook_policy:apiserverlog_webhook_failures:increase3m
-        expr: |
-          sum by (cluster, job, webhook, policy) (
-            max by (cluster, job, instance, webhook, policy, reason) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[3m]))
-          )
-
       # Longer than the 1000 seconds that a controller waits between retries at most.
+      # A cancelled call is the client leaving, not the webhook failing.
       - record: webhook_policy:apiserverlog_webhook_failures:increase20m
         expr: |
           sum by (cluster, job, webhook, policy) (
             max by (cluster, job, instance, webhook, policy, reason) (increase(apiserverlog_webhook_failures_total{reason!="canceled"}[20m]))
           )
 
-      - alert: APIServerLogWebhookFailingClosed
-        expr: |
-          webhook_policy:apiserverlog_webhook_failures:increase3m{policy="closed"} >= 3 # threshold
-        for: 5m
-        labels:
-          severity: critical
-        annotations:
-          summary: A broken admission webhook is rejecting requests.
-          description: About {{ printf "%.0f" $value }} requests were rejected in 3 minutes because calls to {{ $labels.webhook }} failed.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogwebhookfailingclosed
-
       - alert: APIServerLogWebhookKeepsFailingClosed
         expr: |
           webhook_policy:apiserverlog_webhook_failures:increase20m{policy="closed"} > 0 # threshold
+          unless on (cluster, webhook) label_replace(cause_culprit:apiserverlog_incident_alerted:last25m{cause="admission_webhook"}, "webhook", "$1", "culprit", "(.+)")
         for: 25m
         labels:
           severity: warning
@@ -261,6 +277,7 @@ groups:
       - alert: APIServerLogWebhookFailingOpen
         expr: |
           webhook_policy:apiserverlog_webhook_failures:increase20m{policy="open"} > 0 # threshold
+          unless on (cluster, webhook) label_replace(cause_culprit:apiserverlog_incident_alerted:last25m{cause="admission_webhook"}, "webhook", "$1", "culprit", "(.+)")
         for: 25m
         labels:
           severity: warning
@@ -283,26 +300,6 @@ groups:
           summary: Something keeps writing to a namespace that does not exist.
           description: About {{ printf "%.0f" $value }} requests failed in 10 minutes because the namespace {{ $labels.object_namespace }} was not found.
           runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlognamespacemissing
-
-      - alert: APIServerLogRestarted
-        expr: sum by (cluster, job, instance) (increase(apiserverlog_lifecycle_events_total{event="started"}[15m])) > 0
-        labels:
-          severity: info
-        annotations:
-          summary: An apiserver restarted.
-          description: The apiserver on {{ $labels.instance }} started in the last 15 minutes.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogrestarted
-
-      # changes() is exact, where increase() could stretch two planned restarts into three.
-      - alert: APIServerLogRestartingOften
-        expr: |
-          max by (cluster, job, instance) (changes(apiserverlog_apiserver_start_time_seconds[30m])) >= 3 # threshold
-        labels:
-          severity: warning
-        annotations:
-          summary: An apiserver keeps restarting.
-          description: The apiserver on {{ $labels.instance }} restarted at least {{ $value }} times in 30 minutes.
-          runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogrestartingoften
 
   # While one of these fires, the silence of the alerts above proves nothing.
   - name: apiserver-log-exporter.coverage

@@ -1,5 +1,5 @@
 # Tests of the alerts on webhooks, namespaces and restarts. Run them with: promtool test rules apiserver.test.yaml
-rule_files: [apiserver-log-exporter.rules.yaml]
+rule_files: [apiserver-log-exporter.rules.yaml, optional.rules.yaml]
 evaluation_interval: 1m
 
 tests:
@@ -173,3 +173,33 @@ tests:
         values: 1x10 660x4 960x50
     alert_rule_test:
       - {alertname: APIServerLogRestartingOften, eval_time: 20m, exp_alerts: []}
+
+  - name: an incident quiets its own webhook in its own cluster until 25 minutes after its end, and a warning only warnings
+    interval: 1m
+    input_series:
+      - series: apiserverlog_webhook_failures_total{job="apiserver-log-exporter", instance="a:10470", cluster="east", webhook="a.example", policy="closed", reason="timeout"}
+        values: 0+5x90
+      - series: apiserverlog_webhook_failures_total{job="apiserver-log-exporter", instance="a:10470", cluster="east", webhook="b.example", policy="closed", reason="timeout"}
+        values: 0+5x90
+      - series: apiserverlog_incident_active{job="apiserver-log-exporter", instance="a:10470", cluster="east", cause="admission_webhook", culprit="a.example", severity="critical"}
+        values: 1x30 stale
+      - series: apiserverlog_webhook_failures_total{job="apiserver-log-exporter", instance="a:10470", cluster="west", webhook="a.example", policy="closed", reason="timeout"}
+        values: 0+5x90
+      - series: apiserverlog_incident_active{job="apiserver-log-exporter", instance="a:10470", cluster="west", cause="admission_webhook", culprit="a.example", severity="warning"}
+        values: 1x30 stale
+    promql_expr_test:
+      - expr: group by (alertname, cluster, webhook) (ALERTS{alertname=~"APIServerLogWebhook.+", alertstate="firing"})
+        eval_time: 53m
+        exp_samples:
+          - {labels: '{alertname="APIServerLogWebhookFailingClosed", cluster="east", webhook="b.example"}', value: 1}
+          - {labels: '{alertname="APIServerLogWebhookKeepsFailingClosed", cluster="east", webhook="b.example"}', value: 1}
+          - {labels: '{alertname="APIServerLogWebhookFailingClosed", cluster="west", webhook="a.example"}', value: 1}
+      - expr: group by (alertname, cluster, webhook) (ALERTS{alertname=~"APIServerLogWebhook.+", alertstate="firing"})
+        eval_time: 85m
+        exp_samples:
+          - {labels: '{alertname="APIServerLogWebhookFailingClosed", cluster="east", webhook="a.example"}', value: 1}
+          - {labels: '{alertname="APIServerLogWebhookKeepsFailingClosed", cluster="east", webhook="a.example"}', value: 1}
+          - {labels: '{alertname="APIServerLogWebhookFailingClosed", cluster="east", webhook="b.example"}', value: 1}
+          - {labels: '{alertname="APIServerLogWebhookKeepsFailingClosed", cluster="east", webhook="b.example"}', value: 1}
+          - {labels: '{alertname="APIServerLogWebhookFailingClosed", cluster="west", webhook="a.example"}', value: 1}
+          - {labels: '{alertname="APIServerLogWebhookKeepsFailingClosed", cluster="west", webhook="a.example"}', value: 1}

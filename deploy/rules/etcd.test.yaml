@@ -1,5 +1,6 @@
 # Tests of the alerts on etcd and leases. Run them with: promtool test rules etcd.test.yaml
-rule_files: [apiserver-log-exporter.rules.yaml]
+rule_files: [apiserver-log-exporter.rules.yaml, optional.rules.yaml]
+group_eval_order: [apiserver-log-exporter.etcd, apiserver-log-exporter.incidents]
 evaluation_interval: 1m
 
 tests:
@@ -442,3 +443,53 @@ tests:
         eval_time: 40m
         exp_samples:
           - {labels: '{}', value: 0}
+
+  - name: traces stopped long ago, and etcd's own log has four slow writes a minute
+    interval: 1m
+    input_series:
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470"}
+        values: 5000x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="0.5"}
+        values: 0x65
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="2"}
+        values: 0x65
+      - series: apiserverlog_etcd_served_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470"}
+        values: 0+4x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="0.5"}
+        values: 0x65
+      - series: apiserverlog_etcd_served_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="2"}
+        values: 0x65
+    alert_rule_test:
+      - alertname: APIServerLogEtcdSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "a:10470"}
+            exp_annotations:
+              summary: Writes to etcd keep taking over 500 ms.
+              description: About 20 etcd transactions took over 500 ms in 5 minutes on a:10470.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdslow
+
+  - name: both logs tell of the same four slow writes a minute
+    interval: 1m
+    input_series:
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470"}
+        values: 0+4x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="0.5"}
+        values: 0x65
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="2"}
+        values: 0x65
+      - series: apiserverlog_etcd_served_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470"}
+        values: 0+4x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="0.5"}
+        values: 0x65
+      - series: apiserverlog_etcd_served_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", le="2"}
+        values: 0x65
+    alert_rule_test:
+      - alertname: APIServerLogEtcdSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: apiserver-log-exporter, instance: "a:10470"}
+            exp_annotations:
+              summary: Writes to etcd keep taking over 500 ms.
+              description: About 20 etcd transactions took over 500 ms in 5 minutes on a:10470.
+              runbook_url: https://github.com/apiserverlogexporter/apiserver-log-exporter/blob/main/docs/alerts.md#apiserverlogetcdslow

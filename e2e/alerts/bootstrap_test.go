@@ -29,7 +29,7 @@ func TestBootstrapPagesNobody(t *testing.T) {
 				fmt.Fprintf(&series, "      - {series: %q, values: %q}\n", name, strings.Join(values, " ")+"+0x240")
 			}
 			var test strings.Builder
-			fmt.Fprintf(&test, bootstrapTest, rulesPath, &series)
+			fmt.Fprintf(&test, bootstrapTest, rulesPath, optionalRulesPath, &series)
 			for _, name := range deservedWarnings[filepath.Base(path)] {
 				fmt.Fprintf(&test, expectedWarning, alertPrefix+name)
 			}
@@ -39,7 +39,7 @@ func TestBootstrapPagesNobody(t *testing.T) {
 }
 
 // The start itself must be noticed: that shows that the log reached the rules.
-const bootstrapTest = `rule_files: [%q]
+const bootstrapTest = `rule_files: [%q, %q]
 evaluation_interval: 15s
 tests:
   - interval: 15s

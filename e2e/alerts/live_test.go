@@ -42,7 +42,7 @@ func TestRealAPIServers(t *testing.T) {
 		untraced: startCluster(t, "untraced", harness.CurrentAPIServer),
 		started:  time.Now(),
 	}
-	config := fmt.Sprintf("global: {scrape_interval: 1s, evaluation_interval: 1s}\nrule_files: [%q]\n", fastRules(t))
+	config := fmt.Sprintf("global: {scrape_interval: 1s, evaluation_interval: 1s}\nrule_files: [%q, %q]\n", fastRules(t, rulesPath), fastRules(t, optionalRulesPath))
 	l.Prometheus = harness.StartPrometheus(t, config+scrapeJobs(l.all()), "--enable-feature=exemplar-storage")
 	for _, c := range l.all() {
 		c.renewLeases(t)
@@ -209,10 +209,11 @@ func (l *lab) expectFiredOnly(t *testing.T, c *cluster, want ...string) {
 
 var ruleDuration = regexp.MustCompile(`(\[|:|offset |for: |interval: )(\d+[smh])\b`)
 
-// fastRules writes a copy of the rule file with every duration divided by speedUp.
-func fastRules(t *testing.T) string {
+// fastRules writes a copy of a rule file with every duration divided by speedUp. No incident quiets its symptoms there.
+func fastRules(t *testing.T, path string) string {
 	t.Helper()
-	rules := ruleDuration.ReplaceAllStringFunc(harness.ReadFile(t, rulesPath), func(text string) string {
+	rules := strings.ReplaceAll(harness.ReadFile(t, path), `alertname="APIServerLogIncident"`, `alertname="none"`)
+	rules = ruleDuration.ReplaceAllStringFunc(rules, func(text string) string {
 		match := ruleDuration.FindStringSubmatch(text)
 		duration, err := time.ParseDuration(match[2])
 		if err != nil {

@@ -17,10 +17,14 @@ import (
 
 const alertPrefix = "APIServerLog"
 
-var rulesPath = harness.RepoPath("deploy", "rules", "apiserver-log-exporter.rules.yaml")
+var (
+	rulesPath         = harness.RepoPath("deploy", "rules", "apiserver-log-exporter.rules.yaml")
+	optionalRulesPath = harness.RepoPath("deploy", "rules", "optional.rules.yaml")
+)
 
 type rule struct {
 	Alert       string
+	Record      string
 	Expr        string
 	Labels      struct{ Severity string }
 	Annotations struct {
@@ -37,12 +41,19 @@ func readYAML[T any](t *testing.T, path string) T {
 	return content
 }
 
+func allRules(t *testing.T) (rules []rule) {
+	t.Helper()
+	for _, path := range []string{rulesPath, optionalRulesPath} {
+		for _, group := range readYAML[struct{ Groups []struct{ Rules []rule } }](t, path).Groups {
+			rules = append(rules, group.Rules...)
+		}
+	}
+	return rules
+}
+
 func alertRules(t *testing.T) []rule {
 	t.Helper()
-	var alerts []rule
-	for _, group := range readYAML[struct{ Groups []struct{ Rules []rule } }](t, rulesPath).Groups {
-		alerts = append(alerts, slices.DeleteFunc(group.Rules, func(r rule) bool { return r.Alert == "" })...)
-	}
+	alerts := slices.DeleteFunc(allRules(t), func(r rule) bool { return r.Alert == "" })
 	if len(alerts) == 0 {
 		t.Fatalf("%s holds no alert", rulesPath)
 	}
@@ -62,7 +73,7 @@ func TestRulesPassTheirCases(t *testing.T) {
 	for _, promtool := range []string{"promtool", "promtool-3"} {
 		t.Run(promtool, func(t *testing.T) {
 			t.Parallel()
-			harness.Run(t, promtool, "check", "rules", "--lint-fatal", rulesPath)
+			harness.Run(t, promtool, "check", "rules", "--lint-fatal", rulesPath, optionalRulesPath)
 			harness.Run(t, promtool, append([]string{"test", "rules"}, glob(t, "deploy/rules/*.test.yaml")...)...)
 		})
 	}

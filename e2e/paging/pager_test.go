@@ -25,8 +25,9 @@ type notification struct {
 }
 
 type alert struct {
-	Labels      struct{ Alertname, Cause, Culprit string }
+	Labels      struct{ Alertname, Cause, Culprit, Severity string }
 	Annotations struct {
+		Summary     string
 		Description string
 		RunbookURL  string `json:"runbook_url"`
 		ReportURL   string `json:"report_url"`

@@ -4,7 +4,6 @@ package paging
 
 import (
 	"fmt"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -96,11 +95,11 @@ func expectOnePage(t *testing.T, f fault, sent []notification) {
 	var got []string
 	for _, n := range sent {
 		for _, a := range n.Alerts {
-			got = append(got, fmt.Sprintf("%s %s %s by %q", n.Status, a.Labels.Alertname, a.Labels.Cause, a.Labels.Culprit))
+			got = append(got, fmt.Sprintf("%s %s %s %s by %q", n.Status, a.Labels.Severity, a.Labels.Alertname, a.Labels.Cause, a.Labels.Culprit))
 			t.Logf("%s after the fault began: %s", n.received.Sub(f.began).Round(time.Second), got[len(got)-1])
 		}
 	}
-	incident := fmt.Sprintf("APIServerLogIncident %s by %q", f.cause, f.culprit)
+	incident := fmt.Sprintf("critical APIServerLogIncident %s by %q", f.cause, f.culprit)
 	if want := []string{"firing " + incident, "resolved " + incident}; !slices.Equal(got, want) {
 		t.Fatalf("got the notifications %q, want %q", got, want)
 	}
@@ -124,13 +123,13 @@ func expectOnePage(t *testing.T, f fault, sent []notification) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	shown := f.culprit
-	if _, err := netip.ParseAddrPort(shown); err == nil {
-		shown = "" // By default the live page has stand-ins for addresses.
+	if !regexp.MustCompile(`Requests slow or failed so far: [1-9]`).MatchString(text.Summary) || strings.HasPrefix(text.Summary, "An incident of") {
+		t.Errorf("the summary lacks its title or its count: %q", text.Summary)
 	}
-	for _, link.Path = range []string{link.Path, "/api/v1/report"} {
-		if page, err := harness.Get(harness.Client, link.String()); err != nil || !strings.Contains(page, f.cause) || !strings.Contains(page, shown) {
-			t.Errorf("%s does not show the incident: %v", link, err)
+	id := link.Query().Get("incident")
+	for _, address := range []string{link.String(), "http://" + link.Host + "/api/v1/incidents"} {
+		if page, err := harness.Get(harness.Client, address); err != nil || id == "" || !strings.Contains(page, f.cause) || !strings.Contains(page, id) {
+			t.Errorf("%s does not show the incident %q: %v", address, id, err)
 		}
 	}
 }

@@ -98,20 +98,23 @@ func TestPrometheusReturnsABackfilledLogsTotals(t *testing.T) {
 	check(map[string]float64{"": float64(written)}, countSamples(t, prometheus))
 
 	// The first rule is empty unless the buckets have the bounds that it names.
-	for _, rule := range []string{"instance:apiserverlog_etcd_txns_over_500ms:increase5m", "instance:apiserverlog_storage_stall_seconds:rate5m"} {
-		check(map[string]float64{"v1.28-etcd-stalls.log": 1}, "("+recordingRule(t, rule)+") > bool 0", "instance")
+	for file, rule := range map[string]string{
+		"apiserver-log-exporter.rules.yaml": "instance:apiserverlog_etcd_txns_over_500ms:increase5m",
+		"optional.rules.yaml":               "instance:apiserverlog_storage_stall_seconds:rate5m",
+	} {
+		check(map[string]float64{"v1.28-etcd-stalls.log": 1}, "("+recordingRule(t, file, rule)+") > bool 0", "instance")
 	}
 	t.Run("dashboards", func(t *testing.T) { checkDashboards(t, prometheus, end) })
 }
 
-func recordingRule(t *testing.T, name string) (expr string) {
+func recordingRule(t *testing.T, fileName, name string) (expr string) {
 	t.Helper()
 	var file struct {
 		Groups []struct {
 			Rules []struct{ Record, Expr string }
 		}
 	}
-	if err := yaml.Unmarshal([]byte(harness.ReadFile(t, harness.RepoPath("deploy", "rules", "apiserver-log-exporter.rules.yaml"))), &file); err != nil {
+	if err := yaml.Unmarshal([]byte(harness.ReadFile(t, harness.RepoPath("deploy", "rules", fileName))), &file); err != nil {
 		t.Fatal(err)
 	}
 	for _, group := range file.Groups {
