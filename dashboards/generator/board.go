@@ -124,10 +124,10 @@ func incidentMarkers() *dashboard.AnnotationQueryBuilder {
 		Datasource(datasource).
 		Enable(true).
 		IconColor("red").
-		Expr(by("max", "cause, culprit", "max_over_time("+series("incident_active")+"[$__interval])") + " == 1").
+		Expr(by("max", oneIncident, "max_over_time("+series("incident_active")+"[$__interval])") + " == 1").
 		Step(minStep).
 		TitleFormat("{{cause}}").
-		TagKeys("cluster,culprit")
+		TagKeys("cluster,incident_node,culprit")
 }
 
 // restartMarkers stand at the time in the log's "Version:" line, not at the scrape that saw it.

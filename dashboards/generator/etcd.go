@@ -4,6 +4,7 @@ import "github.com/grafana/grafana-foundation-sdk/go/units"
 
 const (
 	noneIfEtcdLog = "None in this range, if etcd's log is green"
+	fromEitherLog = " They come from the apiserver's traces or from etcd's own log, whichever has more."
 
 	etcdKinds = `kind=~"etcd_.+"`
 	// Node leases and apiserver identities are not elections.
@@ -16,8 +17,8 @@ var etcdAndLeases = board{
 	description: "How etcd looks from kube-apiserver and from its own log, and which leader elections suffer.",
 	needs:       tracesConfirmed,
 	headline: [3]figure{
-		recentCount("Slow writes", "etcd transactions that took over 500 ms.",
-			lately(over("0.5", "etcd_txn_duration_seconds")), zeroOnlyIfTracing),
+		recentCount("Slow writes", "etcd transactions that took over 500 ms."+fromEitherLog,
+			lately(txnsOver("0.5")), func(expr string) string { return zeroOnlyIf(expr, logSource, seesSlowWrites) }),
 		storageStalled,
 		recentCount("etcd errors", "Timeouts, failed dials, leader changes and refused writes.",
 			lately(counter("errors_total", etcdKinds)), zeroOnlyIfReading),
@@ -37,10 +38,10 @@ var etcdAndLeases = board{
 			chart{
 				about: about{
 					title:       "Transactions over a threshold",
-					description: "Each is one write to etcd, without admission or encoding. Each line includes those below it." + slowTailOnly,
-					empty:       noneIfTracing,
+					description: "Each is one write to etcd, without admission or encoding. Each line includes those below it." + fromEitherLog,
+					empty:       "None in this range, if Traces above or etcd's log below is green",
 				},
-				queries: overBounds([]string{"0.5", "1", "2", "5"}, "etcd_txn_duration_seconds"),
+				queries: overBounds([]string{"0.5", "1", "2", "5"}, txnsOver),
 				unit:    units.CountsPerMinute,
 			},
 		}},
@@ -157,3 +158,18 @@ var (
 	stallShare     = by("max", "instance", "rate("+series("storage_stall_seconds_total")+"[$__rate_interval])")
 	stalledInRange = by("max", "instance", "increase("+series("storage_stall_seconds_total")+"[$__range] @ end())") + " > 0"
 )
+
+// txnsOver counts a transaction once where both logs tell of it.
+func txnsOver(bound string) growth {
+	return func(function, window string) string {
+		count := func(histogram string) string { return by("sum", "", over(bound, histogram)(function, window)) }
+		return by("max", "", count("etcd_txn_duration_seconds")+` or label_replace(`+count("etcd_served_txn_duration_seconds")+`, "log", "etcd", "", "")`)
+	}
+}
+
+// seesSlowWrites is no panel: it says when a count of 0 can be trusted.
+var seesSlowWrites = status{states: []state{
+	{when: series("traces_confirmed") + " == 0 unless on (cluster, instance) (" + series("etcd_served_txn_duration_seconds_count") +
+		" and on (cluster, instance) " + series("log_up", `log="etcd"`) + " == 1)"},
+	{when: series("traces_confirmed")},
+}}

@@ -10,13 +10,14 @@ var overview = board{
 	banner: ranking{
 		about: about{
 			title: "Open incidents",
-			description: "As of the end of the time range, with the culprit where the logs show one. Red marks in the charts " +
-				"are earlier ones. The exporter's live page has the evidence, and what to do.",
+			description: "As of the end of the time range, each once, with its node and its culprit where the logs show them. " +
+				"Red marks in the charts are earlier ones. The link has the evidence, and what to do. One to localhost needs kubectl port-forward.",
 			empty: "None, if Log source below is green",
 		},
-		expr:   by("count", "cause, culprit", by("group", "instance, cause, culprit", series("incident_active")+" == 1")),
-		column: "Apiservers",
+		expr:   openIncidents(),
+		column: "Requests hit",
 		unit:   units.Short,
+		link:   "link",
 	},
 	needs: tracesConfirmed,
 	headline: [3]figure{
@@ -50,6 +51,22 @@ var overview = board{
 				unit:   units.Seconds,
 			},
 		}},
+		{panels: []panel{
+			chart{
+				about: about{
+					title:       "Incidents by node",
+					description: "The node is where the cause is, such as the member with the slow disk, and not where requests waited.",
+					empty:       noneIfReading,
+				},
+				queries: []query{{
+					`label_replace(` + by("count", "cause, incident_node", by("group", oneIncident, series("incident_active")+" == 1")) +
+						`, "incident_node", "no one node", "incident_node", "")`,
+					"{{incident_node}}: {{cause}}",
+				}},
+				unit:    units.Short,
+				stacked: true,
+			},
+		}},
 		{heading: "Slow requests", panels: []panel{
 			chart{
 				about: about{
@@ -57,7 +74,7 @@ var overview = board{
 					description: "Each line includes those below it." + slowTailOnly,
 					empty:       noneIfTracing,
 				},
-				queries: overBounds([]string{"0.5", "1", "5", "30"}, "trace_duration_seconds", notStreams),
+				queries: overBounds([]string{"0.5", "1", "5", "30"}, func(bound string) growth { return over(bound, "trace_duration_seconds", notStreams) }),
 				unit:    units.CountsPerMinute,
 			},
 			durations{

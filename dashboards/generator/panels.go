@@ -161,6 +161,13 @@ type ranking struct {
 	expr   string
 	column string
 	unit   string
+	link   string // A label that holds a URL, if set.
+}
+
+type dataLink struct {
+	Title       string `json:"title"`
+	URL         string `json:"url"`
+	TargetBlank bool   `json:"targetBlank"`
 }
 
 // organizeOptions configure Grafana's "organize" transformation.
@@ -177,7 +184,7 @@ func (r ranking) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Pa
 	var organize organizeOptions
 	organize.Exclude.Time = true
 	organize.Rename.Value = r.column
-	return table.NewPanelBuilder().
+	builder := table.NewPanelBuilder().
 		Id(id).GridPos(at).Title(r.title).Description(r.description).NoValue(r.empty).Datasource(datasource).
 		Unit(r.unit).
 		// The text for an empty panel would also fill each cell of an empty label, such as the core group.
@@ -190,4 +197,10 @@ func (r ranking) build(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Pa
 			common.NewTableSortByFieldStateBuilder().DisplayName(r.column).Desc(true),
 		}).
 		WithTarget(target(0, r.expr).Format(prometheus.PromQueryFormatTable).Instant())
+	if r.link != "" {
+		builder.OverrideByName(r.link, []dashboard.DynamicConfigValue{
+			{Id: "links", Value: []dataLink{{Title: "Open", URL: "${__value.raw}", TargetBlank: true}}},
+		})
+	}
+	return builder
 }

@@ -92,10 +92,10 @@ func recentCount(title, description, count string, guard func(string) string) fi
 func counted(count string) string { return "round(" + count + ") > 0" }
 
 // overBounds draws how many of a histogram's observations were above each bound, in seconds.
-func overBounds(bounds []string, histogram string, matchers ...string) []query {
+func overBounds(bounds []string, above func(bound string) growth) []query {
 	var queries []query
 	for _, bound := range bounds {
-		queries = append(queries, query{perMinute("", over(bound, histogram, matchers...)), "over " + bound + " s"})
+		queries = append(queries, query{perMinute("", above(bound)), "over " + bound + " s"})
 	}
 	return queries
 }

@@ -25,7 +25,7 @@ var expectedEmpty = map[string]string{
 }
 
 // capturedFamilies need etcd's log, the audit log or an incident. The captures have those.
-var capturedFamilies = regexp.MustCompile(`apiserverlog_(incident_|log_|user_|throttled_|request_phase_|deprecated_|etcd_(slow|events|db))`)
+var capturedFamilies = regexp.MustCompile(`apiserverlog_(incident_|log_|user_|throttled_|request_phase_|deprecated_|etcd_(slow|served|events|db))`)
 
 // dashboardQuery is a query of a panel or of an annotation.
 type dashboardQuery struct {

@@ -240,3 +240,98 @@ tests:
         eval_time: 40m
         exp_samples:
           - {labels: '{lease="kube-system/kube-scheduler"}', value: 3}
+
+  - name: slow writes in both logs, in etcd's alone, in neither, and with no log that would show them
+    interval: 1m
+    input_series:
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", cluster="both", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_traces_confirmed{job="apiserver-log-exporter", cluster="both", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_last_message_timestamp_seconds{job="apiserver-log-exporter", cluster="both", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_etcd_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="both"}
+        values: 0+4x60
+      - series: apiserverlog_etcd_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", cluster="both", le="0.5"}
+        values: 0x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="both"}
+        values: 0+4x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", cluster="both", le="0.5"}
+        values: 0x60
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", cluster="untraced", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_traces_confirmed{job="apiserver-log-exporter", cluster="untraced", instance="a:10470"}
+        values: 0x60
+      - series: apiserverlog_last_message_timestamp_seconds{job="apiserver-log-exporter", cluster="untraced", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="untraced"}
+        values: 0+4x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", cluster="untraced", le="0.5"}
+        values: 0x60
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", cluster="calm", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_traces_confirmed{job="apiserver-log-exporter", cluster="calm", instance="a:10470"}
+        values: 0x60
+      - series: apiserverlog_last_message_timestamp_seconds{job="apiserver-log-exporter", cluster="calm", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_count{job="apiserver-log-exporter", instance="a:10470", cluster="calm"}
+        values: 0x60
+      - series: apiserverlog_etcd_served_txn_duration_seconds_bucket{job="apiserver-log-exporter", instance="a:10470", cluster="calm", le="0.5"}
+        values: 0x60
+      - series: apiserverlog_log_up{job="apiserver-log-exporter", instance="a:10470", cluster="calm", log="etcd"}
+        values: 1x60
+      - series: apiserverlog_source_up{job="apiserver-log-exporter", cluster="blind", instance="a:10470"}
+        values: 1x60
+      - series: apiserverlog_traces_confirmed{job="apiserver-log-exporter", cluster="blind", instance="a:10470"}
+        values: 0x60
+      - series: apiserverlog_last_message_timestamp_seconds{job="apiserver-log-exporter", cluster="blind", instance="a:10470"}
+        values: 1x60
+    promql_expr_test:
+      - expr: panel(etcd.json/Slow writes, 5 min/A) in both
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{}', value: 20}
+      - expr: panel(etcd.json/Slow writes, 5 min/A) in untraced
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{}', value: 20}
+      - expr: panel(etcd.json/Slow writes, 5 min/A) in calm
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{}', value: 0}
+      - expr: panel(etcd.json/Slow writes, 5 min/A) in blind
+        eval_time: 40m
+        exp_samples: []
+
+  - name: two exporters tell of one slow disk in different ways, and one with a URL tells of a loop
+    interval: 1m
+    input_series:
+      - series: apiserverlog_incident_active{job="apiserver-log-exporter", instance="a:10470", cause="etcd_disk", incident_node="cp2", severity="warning"}
+        values: 1x60
+      - series: apiserverlog_incident_info{job="apiserver-log-exporter", instance="a:10470", cause="etcd_disk", incident_node="cp2", id="7f", title="A title"}
+        values: 1x60
+      - series: apiserverlog_incident_requests_hit{job="apiserver-log-exporter", instance="a:10470", cause="etcd_disk", incident_node="cp2"}
+        values: 250x60
+      - series: apiserverlog_incident_active{job="apiserver-log-exporter", instance="b:10470", cause="etcd_disk", incident_node="cp2", severity="critical"}
+        values: 1x60
+      - series: apiserverlog_incident_info{job="apiserver-log-exporter", instance="b:10470", cause="etcd_disk", incident_node="cp2", id="11", title="A title"}
+        values: 1x60
+      - series: apiserverlog_incident_requests_hit{job="apiserver-log-exporter", instance="b:10470", cause="etcd_disk", incident_node="cp2"}
+        values: 268x60
+      - series: apiserverlog_incident_active{job="apiserver-log-exporter", instance="c:10470", cause="write_loop", culprit="u", live_page="https://logs.example.com", severity="warning"}
+        values: 1x60
+      - series: apiserverlog_incident_info{job="apiserver-log-exporter", instance="c:10470", cause="write_loop", culprit="u", live_page="https://logs.example.com", id="9d", title="A title"}
+        values: 1x60
+      - series: apiserverlog_incident_requests_hit{job="apiserver-log-exporter", instance="c:10470", cause="write_loop", culprit="u", live_page="https://logs.example.com"}
+        values: 0x60
+    promql_expr_test:
+      - expr: panel(overview.json/Open incidents/A)
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{cause="etcd_disk", incident_node="cp2", severity="critical", title="A title", link="http://b:10470/?incident=11"}', value: 268}
+          - {labels: '{cause="write_loop", culprit="u", severity="warning", title="A title", link="https://logs.example.com/?incident=9d"}', value: 0}
+      - expr: panel(overview.json/Incidents by node/A)
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{cause="etcd_disk", incident_node="cp2"}', value: 1}
+          - {labels: '{cause="write_loop", incident_node="no one node"}', value: 1}
