@@ -119,7 +119,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
         basics:
-          files: ["**/internal/advice/**", "**/internal/catalog/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/wording/**", "!$test"]
+          files: ["**/internal/advice/**", "**/internal/catalog/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/verbosity/**", "**/internal/wording/**", "!$test"]
           list-mode: lax
           deny: *ours
         no-metrics:

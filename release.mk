@@ -8,13 +8,14 @@ IMAGE_ARCHIVE  ?= bin/apiserver-log-exporter-image.tar
 IMAGE_TOOL     ?= $(firstword $(foreach tool,buildah podman docker,$(if $(shell command -v $(tool)),$(tool))))
 IMAGE_FLAGS    ?=
 
+REGISTRY := ghcr.io/apiserverlogexporter
 VERSION  ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null))
 REVISION ?= $(shell git rev-parse HEAD 2>/dev/null)
 BRANCH   ?= $(shell git rev-parse --abbrev-ref HEAD 2>/dev/null)
 
 goreleaser = tools=$$(scripts/install-tools release) && PATH=$$tools:$$PATH goreleaser
 
-.PHONY: image snapshot release
+.PHONY: image chart snapshot release publish
 
 # BUILDPLATFORM is spelt out because buildah 1.28 would set it to the target's platform.
 image: ## Build the container image, and save it as an archive that a node can import.
@@ -26,8 +27,16 @@ image: ## Build the container image, and save it as an archive that a node can i
 	rm -f $(IMAGE_ARCHIVE)
 	$(IMAGE_TOOL) $(if $(filter %buildah,$(IMAGE_TOOL)),push $(IMAGE) docker-archive:$(IMAGE_ARCHIVE):$(IMAGE),save --output $(IMAGE_ARCHIVE) $(IMAGE))
 
+chart: ## Package the chart into bin/. Its default image is the one of the same version.
+	helm package deploy/helm/apiserver-log-exporter --version $(VERSION) --app-version $(VERSION) --destination bin
+
 snapshot: ## Build the archives and debs into dist/, and publish nothing.
 	$(goreleaser) release --clean --snapshot
 
 release: ## Build the tagged commit and upload it as a draft GitHub release.
 	$(goreleaser) release --clean $(RELEASE_FLAGS)
+
+publish: chart ## Push the image for both platforms, and then the chart that names it.
+	docker buildx build --push --platform linux/amd64,linux/arm64 --tag $(REGISTRY)/apiserver-log-exporter:$(VERSION) \
+		--build-arg VERSION=$(VERSION) --build-arg REVISION=$(REVISION) --build-arg BRANCH=$(BRANCH) .
+	helm push bin/apiserver-log-exporter-$(VERSION).tgz oci://$(REGISTRY)/charts

@@ -38,6 +38,7 @@ var commands = []command{
 	reportCommand,
 	backfillCommand,
 	journalPositionCommand,
+	keepTracesOnCommand,
 }
 
 // collectEarly sets GOGC unless the user has. Reading makes little garbage, and a control-plane node is short of memory.

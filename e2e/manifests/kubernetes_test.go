@@ -28,6 +28,7 @@ func TestOnAPIServer(t *testing.T) {
 	t.Run("all three pods are confined alike", c.testPodsAgree)
 	t.Run("the PodMonitor finds all three pods", c.testPodMonitor)
 	t.Run("the PodMonitor takes the user's settings", c.testEndpointSettings)
+	t.Run("the AlertmanagerConfig is in the namespace that alerts carry", c.testAlertmanagerConfig)
 	t.Run("helm installs and removes the chart", c.testHelmInstall)
 	t.Run("the operator is told of a systemd unit", c.testScrapeConfigForUnit)
 }
@@ -40,7 +41,8 @@ func (c cluster) testChartAccepted(t *testing.T) {
 		kinds string
 	}{
 		{"defaults", nil, everything},
-		{"every option", []string{"--values=testdata/every-option.yaml"}, everything},
+		{"every option", []string{"--values=testdata/every-option.yaml"},
+			"ClusterRole ClusterRoleBinding ConfigMap ConfigMap ConfigMap ConfigMap DaemonSet DaemonSet PodMonitor PrometheusRule ServiceAccount"},
 		{"beside a sidecar", []string{"--set=daemonSet.enabled=false"}, "ConfigMap ConfigMap ConfigMap ConfigMap PodMonitor PrometheusRule"},
 		{"without the operator", []string{"--set=podMonitor.enabled=false,prometheusRule.enabled=false,dashboards.enabled=false"}, "DaemonSet"},
 	} {
@@ -72,10 +74,15 @@ func (c cluster) testChartContents(t *testing.T) {
 	objects := c.dryRun(t, renderChart(t))
 
 	rendered := harness.WriteFile(t, filepath.Join(t.TempDir(), "rules.json"), string(findKind(t, objects, "PrometheusRule").Spec))
-	countRules := func(file string) string {
-		return regexp.MustCompile(`\d+ rules found`).FindString(harness.Run(t, "promtool", "check", "rules", file))
+	alertsOf := func(file string) []string {
+		harness.Run(t, "promtool", "check", "rules", file)
+		var names []string
+		for _, match := range regexp.MustCompile(`alert"?: *"?(\w+)`).FindAllStringSubmatch(harness.ReadFile(t, file), -1) {
+			names = append(names, match[1])
+		}
+		return names
 	}
-	if got, want := countRules(rendered), countRules(rulesFile); got != want || want == "" {
+	if got, want := alertsOf(rendered), alertsOf(rulesFile); !slices.Equal(got, want) || len(want) == 0 {
 		t.Errorf("the PrometheusRule has %q, its source %q", got, want)
 	}
 

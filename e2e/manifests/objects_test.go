@@ -36,7 +36,7 @@ func startCluster(t *testing.T) cluster {
 	c := cluster{harness.StartAPIServer(t, harness.CurrentAPIServer)}
 	t.Setenv("KUBECONFIG", c.Kubeconfig)
 	t.Setenv("KUBECACHEDIR", t.TempDir())
-	for _, kind := range []string{"podmonitors", "prometheusrules", "scrapeconfigs"} {
+	for _, kind := range []string{"podmonitors", "prometheusrules", "scrapeconfigs", "alertmanagerconfigs"} {
 		crd := filepath.Join(module.Dir, "example", "prometheus-operator-crd", "monitoring.coreos.com_"+kind+".yaml")
 		harness.Run(t, "kubectl", "create", "--filename", crd)
 		harness.Eventually(t, patience, kind+" are served", func() error {

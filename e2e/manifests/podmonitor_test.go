@@ -82,7 +82,7 @@ func (c cluster) testPodMonitor(t *testing.T) {
 		var got []string
 		for _, target := range harness.PrometheusAPI[targets](t, prometheus, "targets", nil).ActiveTargets {
 			got = append(got, fmt.Sprint(target.Labels.Job, " ", target.Labels.Instance, " ", target.ScrapeURL, " ", target.Health))
-			if target.Labels.LivePage+"/metrics" != target.ScrapeURL {
+			if target.Labels.LivePage != "http://localhost:10470" {
 				return fmt.Errorf("alerts link to %s for %s", target.Labels.LivePage, target.ScrapeURL)
 			}
 		}
@@ -106,6 +106,8 @@ func (c cluster) testEndpointSettings(t *testing.T) {
 	want := render()
 	endpoint := &want.PodMetricsEndpoints[0]
 	endpoint.Interval = "20s"
+	link := slices.IndexFunc(endpoint.Relabelings, func(r operatorRelabeling) bool { return r.TargetLabel == "live_page" })
+	endpoint.Relabelings[link].Replacement = "https://apiserver-logs.example.com"
 	endpoint.Relabelings = append(endpoint.Relabelings, operatorRelabeling{Action: "replace", TargetLabel: "cluster", Replacement: "east"})
 	if got := render("--values=testdata/every-option.yaml"); encode(t, got) != encode(t, want) {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -12,7 +12,7 @@ import (
 
 type rule struct {
 	Alert, Expr, For string
-	Labels           struct{ Severity, Team string }
+	Labels           struct{ Severity, Team, Namespace string }
 }
 
 func (c cluster) alerts(t *testing.T, flags ...string) map[string]rule {
@@ -31,13 +31,18 @@ func (c cluster) alerts(t *testing.T, flags ...string) map[string]rule {
 }
 
 func (c cluster) testAlertValues(t *testing.T) {
-	want := c.alerts(t)
-	delete(want, "Restarted")
+	want := c.alerts(t, "--set=prometheusRule.alerts.APIServerLogEtcdOutOfSpace.enabled=true,prometheusRule.alerts.APIServerLogRestartingOften.enabled=true")
+	if len(want) != len(c.alerts(t))+2 {
+		t.Errorf("two alerts that are off by default were not turned on: %+v", want)
+	}
+	delete(want, "NamespaceMissing")
 	for name, r := range want {
 		r.Labels.Team = "platform"
 		switch name {
 		case "EtcdSlow":
 			r.Expr, r.For, r.Labels.Severity = strings.Replace(r.Expr, "10 # threshold", "20", 1), "2m", "critical"
+		case "RestartingOften":
+			r.For = "1m"
 		case "ExporterLagging":
 			r.Expr = strings.Replace(r.Expr, "1048576 # threshold", "8e+06", 1)
 		}
@@ -56,6 +61,17 @@ func (c cluster) testAlertValues(t *testing.T) {
 		output, err := exec.Command("helm", "template", chart, "--set=prometheusRule.alerts."+setting).CombinedOutput()
 		if err == nil || !strings.Contains(string(output), complaint) {
 			t.Errorf("%s: want the complaint %q, got %v: %.300s", setting, complaint, err, output)
+		}
+	}
+}
+
+func (c cluster) testAlertmanagerConfig(t *testing.T) {
+	namespace := c.dryRun(t, harness.ReadFile(t, harness.RepoPath("deploy", "alertmanager", "alertmanagerconfig.yaml")))[0].Metadata.Namespace
+	for _, flag := range []string{"--namespace=" + namespace, "--set=prometheusRule.alertLabels.namespace=" + namespace} {
+		for name, r := range c.alerts(t, flag) {
+			if r.Labels.Namespace != namespace {
+				t.Errorf("with %s, %s has the namespace %q", flag, name, r.Labels.Namespace)
+			}
 		}
 	}
 }

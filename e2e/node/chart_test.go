@@ -25,7 +25,7 @@ func (c *cluster) testChart(t *testing.T) {
 	c.Run(t, "ctr --namespace k8s.io images import bin/apiserver-log-exporter-image.tar")
 	c.Run(t, `flags="--leader-elect=false --secure-port=0 --kubeconfig=/etc/kubernetes/super-admin.conf"
 		kube-scheduler $flags &>/var/log/scheduler.log &
-		kube-controller-manager $flags --controllers=daemonset,serviceaccount,garbagecollector &>/var/log/controller-manager.log &`)
+		kube-controller-manager $flags --controllers=daemonset,serviceaccount,garbagecollector,root-ca-cert-publisher &>/var/log/controller-manager.log &`)
 
 	if notes := c.follow(t, "Install the chart"); !strings.Contains(notes, "NO ALERT WILL FIRE YET") {
 		t.Errorf("the notes do not say that this cluster has no Prometheus operator:\n%s", notes)
@@ -41,7 +41,7 @@ func (c *cluster) testChart(t *testing.T) {
 	c.expectCheck(t, ": etcd's log", "understood  yes", ": the audit log")
 	c.Run(t, "rm /etc/kubernetes/manifests/etcd.yaml")
 
-	t.Log(c.follow(t, "Turn traces on"))
+	t.Log(c.follow(t, "Until the next start"))
 	c.stallEtcd(t)
 	c.expectTraces(t)
 	c.Run(t, "printf 0 | "+kubectl+"replace --raw /debug/flags/v --filename -")
@@ -50,11 +50,32 @@ func (c *cluster) testChart(t *testing.T) {
 	c.failWebhook(t, 2)
 	c.expectTotals(t)
 
+	c.testKeepTracesOn(t)
+
 	c.follow(t, "Remove the chart")
 	c.waitForNoExporter(t)
+	c.Run(t, "printf 0 | "+kubectl+"replace --raw /debug/flags/v --filename -")
 	c.podAddress = ""
 	kill(t, c.Sandbox, "kube-scheduler")
 	kill(t, c.Sandbox, "kube-controller-manager")
+}
+
+func (c *cluster) testKeepTracesOn(t *testing.T) {
+	t.Helper()
+	c.follow(t, "With the chart")
+	c.stallEtcd(t)
+
+	kill(t, c.Sandbox, apiserverProgram)
+	c.apiserverStarts++
+	c.waitForAPIServer(t)
+	c.stallEtcd(t)
+	c.expectTraces(t)
+
+	// Once for each start, so that it does not undo a verbosity that someone sets by hand.
+	said := c.Run(t, "cat /var/log/pods/*/keep-traces-on/*.log")
+	if strings.Count(said, "Set the apiserver's verbosity") != 2 {
+		t.Errorf("want the verbosity set twice:\n%s", said)
+	}
 }
 
 // expectCheck wants `check` to succeed, and to say these things in this order.

@@ -1,8 +1,12 @@
+# Where people reach the live page, such as https://apiserver-logs.example.com. Alerts and dashboards
+# link to it. Without it they link to localhost, and an alert gives the port-forward command.
+externalURL: ""
+
 daemonSet:
   # Switch it off where the exporter runs as a sidecar or as a static pod, or each event counts twice.
   enabled: true
-  # Built by `make image`.
-  image: localhost/apiserver-log-exporter:dev
+  # By default, ghcr.io/apiserverlogexporter/apiserver-log-exporter at the chart's appVersion.
+  image: ""
   imagePullPolicy: IfNotPresent
   imagePullSecrets: []
   # Must outlast podMonitor.interval, or Prometheus misses the first event of each new series.
@@ -44,6 +48,12 @@ daemonSet:
     - operator: Exists
   priorityClassName: ""
 
+# From Kubernetes 1.31, slow requests are logged only at verbosity 2. This runs a second pod beside
+# each apiserver, which sets that after each start. Leave it off if yours logs at 2 or above already.
+keepTracesOn:
+  enabled: false
+  apiserverPort: 6443
+
 # Scrapes the exporter wherever it runs: DaemonSet, sidecar or static pod.
 podMonitor:
   enabled: true
@@ -60,11 +70,14 @@ prometheusRule:
   enabled: true
   # As podMonitor.labels.
   labels: {}
-  # Labels for every alert, such as `team: platform`.
+  # Labels for every alert, such as `team: platform`. `namespace` is the release's unless set here:
+  # an AlertmanagerConfig sees only the alerts that have its own.
   alertLabels: {}
-  # Changes to single alerts, by name. docs/alerts.md shows which have a threshold.
+  # Changes to single alerts, by name. docs/alerts.md shows which have a threshold, and which are off
+  # until they are named here.
   #   APIServerLogEtcdSlow: {threshold: 20, for: 2m, labels: {severity: critical}}
-  #   APIServerLogRestarted: {enabled: false}
+  #   APIServerLogEtcdOutOfSpace: {enabled: true}
+  #   APIServerLogNamespaceMissing: {enabled: false}
   alerts: {}
 
 dashboards:

@@ -1,4 +1,6 @@
 # Sets each value that the defaults leave empty, so that every branch of the templates is rendered.
+externalURL: https://apiserver-logs.example.com/
+keepTracesOn: {enabled: true, apiserverPort: 8443}
 daemonSet:
   image: registry.example.com/apiserver-log-exporter:1.0.0
   imagePullSecrets: [{name: registry}]
@@ -24,6 +26,10 @@ prometheusRule:
   alerts:
     APIServerLogEtcdSlow: {threshold: 20, for: 2m, labels: {severity: critical}}
     APIServerLogExporterLagging: {threshold: 8000000}
+    APIServerLogNamespaceMissing: {enabled: false}
+    APIServerLogEtcdOutOfSpace: {enabled: true}
+    APIServerLogRestartingOften: {for: 1m}
     APIServerLogRestarted: {enabled: false}
+    APIServerLogRecentIncident: {enabled: false}
 dashboards:
   annotations: {grafana_folder: Kubernetes}

@@ -1,23 +1,27 @@
-{{/* The rule file, with the changes in prometheusRule.alerts and prometheusRule.alertLabels. */}}
+{{/* The rule files, with the changes in prometheusRule.alerts and prometheusRule.alertLabels. */}}
 {{- define "apiserver-log-exporter.rules" -}}
-{{- $file := .Files.Get "files/rules.yaml" | fromYaml }}
 {{- $changes := .Values.prometheusRule.alerts | default dict }}
-{{- $unknown := keys $changes }}
+{{- $labels := merge (dict) (.Values.prometheusRule.alertLabels | default dict) (dict "namespace" .Release.Namespace) }}
+{{- /* Values written for an earlier release may name an alert that is gone. */}}
+{{- $unknown := without (keys $changes) "APIServerLogRecentIncident" }}
 {{- $groups := list }}
-{{- range $group := $file.groups }}
+{{- range $file := list "files/rules.yaml" "files/optional.rules.yaml" }}
+{{- range $group := ($.Files.Get $file | fromYaml).groups }}
   {{- $rules := list }}
   {{- range $rule := $group.rules }}
-    {{- $change := dict }}
+    {{- $enabled := true }}
     {{- if $rule.alert }}
       {{- $unknown = without $unknown $rule.alert }}
-      {{- $change = index $changes $rule.alert | default dict }}
-      {{- include "apiserver-log-exporter.changeAlert" (dict "rule" $rule "change" $change "labels" $.Values.prometheusRule.alertLabels) }}
+      {{- $change := index $changes $rule.alert | default dict }}
+      {{- $enabled = dig "enabled" (or (eq $file "files/rules.yaml") (hasKey $changes $rule.alert)) $change }}
+      {{- include "apiserver-log-exporter.changeAlert" (dict "rule" $rule "change" $change "labels" $labels) }}
     {{- end }}
-    {{- if dig "enabled" true $change }}
+    {{- if $enabled }}
       {{- $rules = append $rules $rule }}
     {{- end }}
   {{- end }}
   {{- $groups = append $groups (set $group "rules" $rules) }}
+{{- end }}
 {{- end }}
 {{- with $unknown }}
   {{- fail (printf "prometheusRule.alerts: there is no alert %s" (join ", " .)) }}

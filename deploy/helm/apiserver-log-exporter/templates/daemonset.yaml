@@ -39,7 +39,7 @@ spec:
       {{- end }}
       containers:
         - name: log-exporter
-          image: {{ required "set daemonSet.image, or daemonSet.enabled=false" $values.image | quote }}
+          image: {{ include "apiserver-log-exporter.image" . }}
           imagePullPolicy: {{ $values.imagePullPolicy }}
           args:
             - serve

@@ -1,4 +1,7 @@
 {{- if and .Values.podMonitor.enabled (not (include "apiserver-log-exporter.lacksOperator" .)) }}
+{{- if and .Values.externalURL (not (regexMatch "^https?://[^?#$ ]+$" .Values.externalURL)) }}
+  {{- fail (printf "externalURL: %q is not a URL such as https://apiserver-logs.example.com" .Values.externalURL) }}
+{{- end }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
@@ -38,12 +41,11 @@ spec:
           targetLabel: {{ $label }}
           replacement: "[$1]:10470"
         {{- end }}
-        # Where an incident's alert links to. A pod of the DaemonSet does not listen at `instance`.
+        # Where alerts and dashboards link to. A pod's own address is out of a laptop's reach.
         - action: replace
-          sourceLabels: [__scheme__, __address__]
-          regex: "(.*);(.*)"
+          sourceLabels: [__scheme__]
           targetLabel: live_page
-          replacement: "$1://$2"
+          replacement: {{ .Values.externalURL | default "$1://localhost:10470" | trimSuffix "/" | quote }}
         # The rules and dashboards select this job name.
         - action: replace
           targetLabel: job

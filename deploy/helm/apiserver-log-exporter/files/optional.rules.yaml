@@ -1,0 +1,1 @@
+../../../rules/optional.rules.yaml

@@ -1,0 +1,3 @@
+{{- define "apiserver-log-exporter.image" -}}
+{{ .Values.daemonSet.image | default (printf "ghcr.io/apiserverlogexporter/apiserver-log-exporter:%s" .Chart.AppVersion) | quote }}
+{{- end }}
