@@ -28,6 +28,6 @@ func TracesOn(program string) string {
 	case "rke2":
 		return "To turn traces on, " + rke2 + ", and restart rke2-server on one server at a time."
 	}
-	return "To turn traces on, start kube-apiserver with --v=2. On k3s, " + k3s + " instead, and on RKE2 " + rke2 +
-		". Restart one server at a time."
+	return "To turn traces on, start kube-apiserver with --v=2, one server at a time. On kubeadm, the chart's value " +
+		"keepTracesOn.enabled does that with no restart. On k3s, " + k3s + " instead, and on RKE2 " + rke2 + "."
 }

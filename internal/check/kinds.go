@@ -65,7 +65,7 @@ func examineTraces(l *Log, s *sample) {
 	case version == "":
 		l.add("traces", "unknown: the log has none, and does not reach back to the apiserver's start")
 	default:
-		l.add("traces", "off, unless --vmodule is set, which leaves no mark: %s writes none by default", version)
+		l.add("traces", "off, unless --vmodule or keepTracesOn is set, which leaves no mark: %s writes none by default", version)
 	}
 	l.limit("Slow requests and where they waited, while traces are off.", advice.TracesOn(advice.ProgramOf(version)))
 }

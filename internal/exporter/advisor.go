@@ -75,7 +75,7 @@ func WarnIfUntraced(p analysis.Process, logger *zap.Logger) bool {
 		return false
 	}
 	logger.Warn("This apiserver may write no traces, and then slow requests do not show. "+advice.TracesOn(advice.ProgramOf(p.Version))+
-		" If --vmodule is set already, all is well: that leaves no mark in the log",
+		" If --vmodule or keepTracesOn is set already, all is well: that leaves no mark in the log",
 		zap.String("version", series.Clean(p.Version, series.MaxLabelBytes)))
 	return true
 }
