@@ -126,10 +126,21 @@ linters:
           files: ["**/internal/frame/**", "**/internal/savedlog/**", "**/internal/audit/**", "**/internal/etcdlog/**", "**/internal/analysis/**", "!$test"]
           deny:
             - {pkg: github.com/prometheus, desc: metrics begin at the collector}
+        fetch:
+          files: ["**/internal/fetch/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording
+        no-programs:
+          files: ["!$test", "!**/e2e/**", "!**/bench/**", "!**/internal/fetch/**"]
+          deny:
+            - {pkg: os/exec, desc: only report --from-cluster runs another program}
         product:
           files: ["!$test", "!**/e2e/**", "!**/bench/**"]
           deny:
-            - {pkg: os/exec, desc: the exporter runs no other program}
             - {pkg: net/http/pprof, desc: importing it opens the profiles to everyone}
             - {pkg: unsafe, desc: slicing a block that was read once is fast enough}
     nolintlint:

@@ -33,6 +33,23 @@ archives:
       - deploy/rules/*.rules.yaml
       - deploy/static-pod
       - deploy/systemd/*.service
+  # krew looks for the program at the top of an archive, and links it under the plugin's name.
+  - id: plugin
+    formats: [tar.gz]
+    name_template: "kubectl-apiserver_logs_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
+    files: [LICENSE]
+
+krews:
+  - name: apiserver-logs
+    ids: [plugin]
+    homepage: https://github.com/apiserverlogexporter/apiserver-log-exporter
+    short_description: Explain control plane trouble from its logs
+    description: |
+      Fetches the logs of kube-apiserver, etcd, the controller manager and the
+      scheduler, and names the cause and the culprit of any trouble. It only reads.
+    # The manifest goes with the release's files, and into no index.
+    skip_upload: true
+    repository: {owner: apiserverlogexporter, name: apiserver-log-exporter}
 
 nfpms:
   - formats: [deb]
@@ -64,5 +81,7 @@ release:
   github:
     owner: apiserverlogexporter
     name: apiserver-log-exporter
+  extra_files:
+    - glob: dist/krew/apiserver-logs.yaml
   draft: true
   prerelease: auto

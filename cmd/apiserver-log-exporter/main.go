@@ -50,7 +50,7 @@ func collectEarly(percent int) {
 
 func main() {
 	collectEarly(60)
-	if err := run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr); err != nil {
+	if err := run(context.Background(), asPlugin(os.Args), os.Stdin, os.Stdout, os.Stderr); err != nil {
 		// An error may quote the name of a file.
 		for line := range strings.Lines(programName + ": " + err.Error()) {
 			_, _ = escaper{os.Stderr}.Write([]byte(line))

@@ -131,7 +131,7 @@ func TestPlantedNamesStayOutOfRedactedReports(t *testing.T) {
 	}
 }
 
-func fetch(t *testing.T, url string) string {
+func fetchPage(t *testing.T, url string) string {
 	t.Helper()
 	response, err := http.Get(url)
 	testlog.Must(t, err)
@@ -151,9 +151,9 @@ func TestPlantedNamesStayOutOfWhatIsServed(t *testing.T) {
 	wantNone(t, "/metrics", string(usual.scrape(false)), append(p.names, p.body)...)
 	full.scrape(false)
 	for _, path := range []string{"/", "/?as=file", "/api/v1/report"} {
-		redacted := fetch(t, "http://"+usual.address()+path)
+		redacted := fetchPage(t, "http://"+usual.address()+path)
 		wantNone(t, path, redacted, append(p.names, p.body)...)
-		whole := fetch(t, "http://"+full.address()+path)
+		whole := fetchPage(t, "http://"+full.address()+path)
 		if wantNone(t, "full "+path, whole, p.body); !strings.Contains(whole, p.names[3]) || !strings.Contains(redacted, "policy.example.com") {
 			t.Errorf("%s lacks what it should show", path)
 		}

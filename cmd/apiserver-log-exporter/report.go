@@ -33,6 +33,7 @@ type reportFlags struct {
 	redact                               *bool
 	baseline                             *paths
 	files                                *[]string
+	cluster                              clusterFlags
 }
 
 func reportCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
@@ -48,21 +49,27 @@ func reportCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 			PlaceHolder("SEVERITY").Enum(string(diagnosis.Critical), string(diagnosis.Warning)),
 		redact:   cmd.Flag("redact", "Put stand-ins for people, addresses and the names of objects, and quote no log text.").Bool(),
 		baseline: new(paths),
-		files:    filesArg(cmd),
+		files:    optionalFilesArg(cmd),
+		cluster:  declareClusterFlags(cmd),
 	}
 	cmd.Flag("baseline", "Other logs of the same cluster, to say what has changed since. Repeatable.").PlaceHolder("PATH").SetValue(f.baseline)
 	return cmd, f.run
 }
 
-func (f reportFlags) run(_ context.Context, env *environment) error {
+func (f reportFlags) run(ctx context.Context, env *environment) error {
 	if *f.top < 1 || *f.top > summary.MaxTop {
 		return fmt.Errorf("--top must be from 1 to %d, not %d", summary.MaxTop, *f.top)
 	}
 	if slices.Contains(*f.files, savedlog.Stdin) && slices.Contains(*f.baseline, savedlog.Stdin) {
 		return errors.New("--baseline: standard input can be read only once")
 	}
-	r, err := f.read(env)
+	cleanUp, err := f.fetchLogs(ctx, env)
 	if err != nil {
+		return err
+	}
+	r, err := f.read(env)
+	// Not deferred, as writing to a closed pipe ends the program.
+	if cleanUp(); err != nil {
 		return err
 	}
 	if err := f.write(env, r); err != nil || *f.failOn == "" {

@@ -10,8 +10,14 @@ import (
 
 // filesArg declares the input of a one-shot command.
 func filesArg(cmd *kingpin.CmdClause) *[]string {
+	files := optionalFilesArg(cmd)
+	cmd.GetArg("file").Required()
+	return files
+}
+
+func optionalFilesArg(cmd *kingpin.CmdClause) *[]string {
 	files := new(paths)
-	cmd.Arg("file", "Log files, directories, zip or tar archives, or globs; - is standard input.").Required().SetValue(files)
+	cmd.Arg("file", "Log files, directories, zip or tar archives, or globs; - is standard input.").SetValue(files)
 	return (*[]string)(files)
 }
 

@@ -32,6 +32,8 @@ func TestKubeadmNode(t *testing.T) {
 		c.failWebhook(t, 3) // Before any exporter exists: the backlog counts too.
 	})
 
+	step("report --from-cluster with the least rights", c.testFromClusterWithLeastRights)
+
 	step("the chart on a node that nobody prepared", c.testChart)
 
 	step("static pod", func(t *testing.T) {
@@ -103,6 +105,8 @@ func TestKubeadmNode(t *testing.T) {
 		}
 	})
 
+	step("report --from-cluster after rotations and a restart", c.testFromClusterAfterRotation)
+
 	step("the sidecar is killed", func(t *testing.T) {
 		apiserver := pid(t, c.Sandbox, apiserverProgram)
 		c.failWebhook(t, 13)
@@ -129,6 +133,8 @@ func TestKubeadmNode(t *testing.T) {
 		c.expectMetric(t, `apiserverlog_log_up{log="audit"}`, 1)
 		c.expectMetric(t, `apiserverlog_user_writes_total{group="",resource="configmaps",user="(person)"}`, 1)
 	})
+
+	step("report --from-cluster with an audit log", c.testFromCluster)
 
 	step("the sidecar's image is lost", func(t *testing.T) {
 		apiserver := pid(t, c.Sandbox, apiserverProgram)

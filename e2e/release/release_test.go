@@ -44,6 +44,7 @@ func TestRelease(t *testing.T) {
 
 	t.Run("every platform", r.testPlatforms)
 	t.Run("archive", r.testArchive)
+	t.Run("kubectl plugin", r.testPlugin)
 	t.Run("deb", r.testDeb)
 	t.Run("go install", r.testGoInstall)
 }
@@ -89,6 +90,21 @@ func (r release) testArchive(t *testing.T) {
 	shell(t, dir, manual.Commands(t, "install.md", "Archive"))
 	checkServes(t, filepath.Join(dir, name), r.revision)
 	checkExplains(t, shell(t, dir, "./"+name+explain))
+}
+
+// testPlugin does what krew does with the manifest.
+func (r release) testPlugin(t *testing.T) {
+	archive := fmt.Sprintf("kubectl-apiserver_logs_%s_linux_%s.tar.gz", version, runtime.GOARCH)
+	manifest := harness.ReadFile(t, filepath.Join(r.clone, "dist/krew/apiserver-logs.yaml"))
+	for _, want := range []string{"bin: " + name, "/v" + version + "/" + archive, shell(t, r.clone, "sha256sum dist/"+archive+" | cut -c -64")} {
+		if !strings.Contains(manifest, want+"\n") {
+			t.Errorf("the manifest lacks %q:\n%s", want, manifest)
+		}
+	}
+	help := shell(t, t.TempDir(), fmt.Sprintf("tar -xzf %s/dist/%s; ln -s %s kubectl-apiserver_logs; PATH=$PWD:$PATH kubectl apiserver-logs --help", r.clone, archive, name))
+	if !strings.Contains(help, "--from-cluster") {
+		t.Errorf("the plugin's help is not that of report:\n%s", help)
+	}
 }
 
 func (r release) testDeb(t *testing.T) {

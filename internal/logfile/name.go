@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// NotFetched names the file in which a fetched folder lists the logs that it lacks, one to a line.
+const NotFetched = "not-fetched.txt"
+
 // Name is a file's place among the generations of one log.
 type Name struct {
 	// Live is the path that the writer opens.

@@ -3,6 +3,7 @@ package savedlog
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
 )
 
 // walk returns the files below a directory. What it cannot look into is an unread log.
@@ -59,6 +61,9 @@ func (r *Reader) look(f File, depth int) ([]File, error) {
 	if f.name.Temporary || strings.HasPrefix(filepath.Base(f.Path), "._") {
 		return nil, nil
 	}
+	if filepath.Base(f.Path) == logfile.NotFetched {
+		return nil, r.withText(&f, r.noteNotFetched)
+	}
 	if !f.isOtherPrograms() {
 		r.peekFile(&f)
 	}
@@ -72,6 +77,18 @@ func (r *Reader) look(f File, depth int) ([]File, error) {
 		return nil, err
 	}
 	return files, nil
+}
+
+// noteNotFetched keeps a folder from looking whole when it is read again, or by someone else.
+func (r *Reader) noteNotFetched(t *text) error {
+	if t.plain == nil {
+		return errors.New("it is no list of missing logs")
+	}
+	list, err := io.ReadAll(io.LimitReader(t.plain, peekBytes))
+	for line := range strings.Lines(string(list)) {
+		r.LeftOut = append(r.LeftOut, UnreadError{errors.New(strings.TrimSpace(line))})
+	}
+	return err
 }
 
 // otherAuditLogs are those of OpenShift's other servers, which tell of kube-apiserver's requests again.

@@ -98,6 +98,10 @@ func (r *Reader) peek(f *File, t *text, limit int) (o opening) {
 		_, err = io.CopyN(io.MultiWriter(&head, stream), t.plain, logfile.BlockBytes)
 	}
 	stream.Flush()
+	if f.Origin.Container == "etcd" && o.holds != 0 {
+		// The klog in etcd's container is that of whatever starts etcd, such as kops's etcd-manager.
+		o.holds, o.ours, o.authors = frame.Etcd, false, authors{}
+	}
 	// An apiserver may write its audit events among its records, and k3s its datastore's lines, in any share.
 	// People name a whole dump after the etcd that troubles them, so only the kubelet's name for etcd's log counts.
 	named := o.holds == frame.Audit && f.namedKinds()&frame.Audit != 0 || o.holds == frame.Etcd && f.Origin.Container == "etcd"
