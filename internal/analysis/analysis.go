@@ -24,6 +24,8 @@ type Analysis struct {
 	Apart bool
 	// Saved keeps every source, where a followed log forgets the apiserver that has been silent longest.
 	Saved bool
+	// Unfinished, unless it is nil, gets each list and watch as it begins, and OnlyTraced each request that only its trace tells of.
+	Unfinished, OnlyTraced func(*Request)
 
 	consumers []Consumer
 	// restored are the apiservers of a state file that have not written since.

@@ -9,6 +9,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 const (
@@ -67,18 +68,29 @@ func (a *Analysis) joinRecord(f *Fact) {
 	a.releaseOld(f.Time)
 }
 
-// joinTrace takes the trace of a request. By itself it never becomes a Request.
+// joinTrace takes the trace of a request. By itself it is only for OnlyTraced.
 func (a *Analysis) joinTrace(f *Fact) {
-	j := &a.join
-	if !j.Lines && j.AuditTo.IsZero() && a.asked&frame.Audit == 0 || len(f.Traced.AuditID) == 0 {
+	j, t := &a.join, f.Trace.Request
+	alone := !j.Lines && j.AuditTo.IsZero() && a.asked&frame.Audit == 0 || len(f.Traced.AuditID) == 0
+	if alone && a.OnlyTraced == nil {
 		return
 	}
-	trace := &Traced{Causes: f.Traced.Causes, Undivided: f.Traced.Undivided}
+	trace := &Traced{Causes: f.Traced.Causes, Undivided: f.Traced.Undivided, Computing: f.Traced.Computing}
 	if other := j.find(f.Traced.AuditID, f.Time); other != nil && other.Request.Trace == nil {
 		other.Request.Trace = trace
 		a.releaseIfWhole(other)
+		return
+	}
+	h := &a.half
+	*h = half{Request: Request{
+		Place: f.Place(), AuditID: f.Traced.AuditID, Trace: trace, Duration: f.Trace.Items[0].Duration, Client: f.Traced.Client,
+		Verb:  verbOfLine([]byte(t.Verb), &parser.Target{Resource: t.Resource, Name: t.Name}),
+		Group: t.Group, Resource: t.Resource, Subresource: t.Subresource,
+	}}
+	if alone {
+		a.emit(h)
 	} else {
-		a.wait(&half{Request: Request{Place: f.Place(), AuditID: f.Traced.AuditID, Trace: trace}})
+		a.wait(h)
 	}
 }
 
@@ -163,7 +175,7 @@ func (a *Analysis) wait(h *half) {
 	names := make([]byte, 0, maxNameBytes)
 	for _, name := range []*[]byte{
 		&q.AuditID, &q.User, &q.Client, &q.Path, &q.Group, &q.Version, &q.Resource, &q.Subresource, &q.Namespace, &q.Name,
-		&q.PriorityLevel, &q.RemovedRelease,
+		&q.PriorityLevel, &q.RemovedRelease, &q.As, &q.Pod, &q.Node, &q.Address,
 	} {
 		from := len(names)
 		names = append(names, (*name)[:min(len(*name), maxNameBytes)]...)
@@ -213,9 +225,8 @@ func (a *Analysis) release(h *half) {
 	if h.done {
 		return
 	}
-	if a.join.remove(h); h.Request.Audited || h.Lined {
-		a.emit(h)
-	}
+	a.join.remove(h)
+	a.emit(h)
 }
 
 func (j *join) remove(h *half) {
@@ -228,7 +239,12 @@ func (a *Analysis) emit(h *half) {
 	if q.Audited && !h.Lined && q.notable() {
 		a.join.Released = q.Time
 	}
-	h.divide()
+	if h.divide(); !q.Audited && !h.Lined {
+		if q.MayRepeat = a.join.isAuditBehind(h); a.OnlyTraced != nil {
+			a.OnlyTraced(q)
+		}
+		return
+	}
 	for _, c := range a.consumers {
 		c.Request(q)
 	}

@@ -24,6 +24,7 @@ type Request struct {
 	Stream bool `json:",omitempty"`
 
 	AuditID, User []byte `json:",omitempty"`
+	Caller        `json:"-"`
 	// Client is the product name in the User-Agent.
 	Client []byte `json:",omitempty"`
 	// Verb is one of Verbs.
@@ -32,6 +33,8 @@ type Request struct {
 	Path, Group, Version, Resource, Subresource, Namespace, Name []byte `json:",omitempty"`
 	// Unpaged is set for a list that has no limit, or whose limit the watch cache ignores.
 	Unpaged bool `json:",omitempty"`
+	// SendsAll is set for a watch that begins with every object, as a list does.
+	SendsAll bool `json:",omitempty"`
 	// NoURI is set where an export has lost the URI, so that Unpaged is not known.
 	NoURI bool `json:",omitempty"`
 	// Wrote is set for a write that succeeded, unless it is of a kind that stores nothing.
@@ -60,6 +63,14 @@ type Request struct {
 	Trace *Traced `json:",omitempty"`
 }
 
+// Caller is what an audit event tells of who is behind its user.
+type Caller struct {
+	// As is the impersonated user.
+	As, Pod, Node, Address []byte
+	// Exempt is set if flow control does not apply.
+	Exempt bool
+}
+
 // Slow reports whether the request took as long as the apiserver needs to trace one.
 func (q *Request) Slow() bool { return !q.Stream && q.Duration >= slow }
 
@@ -67,8 +78,8 @@ func (q *Request) Slow() bool { return !q.Stream && q.Duration >= slow }
 type Traced struct {
 	// Causes are as the trace alone gave them, and Divided as the audit event corrects them.
 	Causes, Divided Causes
-	// Undivided is as in TraceFacts.
-	Undivided time.Duration
+	// These are as in TraceFacts.
+	Undivided, Computing time.Duration
 }
 
 // Phase is a part of a request's way through the apiserver.

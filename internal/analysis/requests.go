@@ -14,8 +14,9 @@ import (
 func (in *Input) Audit(e *audit.Event) {
 	place := in.place(&in.audit, frame.Audit, e.Pod, e.Time, e.Position)
 	// Authentication refuses a request before the filter that would write its end.
-	refused := e.Stage == audit.ResponseStarted && e.Code == http.StatusUnauthorized && len(e.User) == 0
-	if e.Stage < audit.ResponseComplete && !refused {
+	refused := e.Stage == audit.ResponseStarted && e.Code == http.StatusUnauthorized && len(e.Username) == 0
+	ended := e.Stage >= audit.ResponseComplete || refused
+	if !ended && (in.a.Unfinished == nil || !(e.Stage == audit.RequestReceived && is(e.Verb, "list") || e.Stage == audit.ResponseStarted)) {
 		return
 	}
 	h := &in.a.half
@@ -23,11 +24,18 @@ func (in *Input) Audit(e *audit.Event) {
 	*h = half{Latency: e.Latency}
 	q := &h.Request
 	q.Place, q.Audited, q.Untimed, q.Duration = place, true, e.Untimed, max(e.Time.Sub(e.Received), 0)
-	q.AuditID, q.User, q.Client, q.Verb = e.ID, e.User, clientOf(e.UserAgent), knownVerb(e.Verb)
+	q.AuditID, q.User, q.Client, q.Verb = e.ID, e.Username, clientOf(e.UserAgent), knownVerb(e.Verb)
 	q.Group, q.Version, q.Resource, q.Subresource, q.Namespace, q.Name = e.Group, e.Version, e.Resource, e.Subresource, e.Namespace, e.Name
 	q.Code, q.Message, q.Deprecated, q.RemovedRelease = e.Code, e.Message, e.Deprecated, e.RemovedRelease
 	q.readURI(e.URI)
 	q.Throttled = q.Throttled && !e.Authorized && len(e.Reason) == 0
+	if q.Caller = (Caller{e.As.Username, e.TokenPod, e.TokenNode, e.SourceIP, e.Master}); len(q.As) > 0 {
+		q.Exempt = e.As.Master
+	}
+	if !ended {
+		in.a.Unfinished(q)
+		return
+	}
 
 	if len(e.FailedOpen) > 0 {
 		faults = append(faults, parser.Fault{Kind: parser.FaultAdmissionWebhook, Subject: string(e.FailedOpen), Reason: FailedOpen})
@@ -75,6 +83,9 @@ func (q *Request) readURI(uri []byte) {
 			hasPrefix(q.Path, "/debug/pprof/")
 	}
 	switch q.Verb {
+	case "watch":
+		version := parameter(query, "resourceVersion=")
+		q.SendsAll = !q.NoURI && (len(version) == 0 || is(version, "0") || is(parameter(query, "sendInitialEvents="), "true"))
 	case "list":
 		limit := parameter(query, "limit=")
 		q.Unpaged = !q.NoURI && (len(limit) == 0 || is(limit, "0") || is(parameter(query, "resourceVersion="), "0"))

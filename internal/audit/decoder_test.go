@@ -42,7 +42,7 @@ const (
 
 func describe(e *Event) string {
 	return fmt.Sprintf("%s %d %s %v untimed=%t %s@%s %s %s %s/%s/%s/%s %s/%s %d %q",
-		e.ID, e.Stage, e.Time.Format("15:04:05.00"), e.Time.Sub(e.Received), e.Untimed, e.User, e.SourceIP, e.Verb, e.URI,
+		e.ID, e.Stage, e.Time.Format("15:04:05.00"), e.Time.Sub(e.Received), e.Untimed, e.Username, e.SourceIP, e.Verb, e.URI,
 		e.Group, e.Version, e.Resource, e.Subresource, e.Namespace, e.Name, e.Code, e.Message)
 }
 
@@ -150,7 +150,7 @@ func FuzzDecode(f *testing.F) {
 func readWithLibrary(p *fastjson.Parser, line []byte) (e Event, err error) {
 	v, err := p.ParseBytes(line)
 	e.ID, e.Stage, e.URI, e.Verb = v.GetStringBytes("auditID"), stageOf(v.GetStringBytes("stage")), v.GetStringBytes("requestURI"), v.GetStringBytes("verb")
-	e.User, e.SourceIP, e.UserAgent = v.GetStringBytes("user", "username"), v.GetStringBytes("sourceIPs", "0"), v.GetStringBytes("userAgent")
+	e.Username, e.SourceIP, e.UserAgent = v.GetStringBytes("user", "username"), v.GetStringBytes("sourceIPs", "0"), v.GetStringBytes("userAgent")
 	object := v.Get("objectRef")
 	e.Group, e.Version, e.Resource = object.GetStringBytes("apiGroup"), object.GetStringBytes("apiVersion"), object.GetStringBytes("resource")
 	e.Subresource, e.Namespace, e.Name = object.GetStringBytes("subresource"), object.GetStringBytes("namespace"), object.GetStringBytes("name")

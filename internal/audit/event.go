@@ -21,7 +21,10 @@ type Event struct {
 	// Untimed is set where an export keeps only one of the two times.
 	Untimed bool
 
-	User, UserAgent, SourceIP []byte
+	User
+	// As is whom User impersonates. Its Username is empty if nobody.
+	As                  User
+	UserAgent, SourceIP []byte
 	// Verb is the API's, in lower case: get, list, watch, create, update, patch, delete and others.
 	Verb, URI []byte
 	// Resource is empty for a path such as /readyz.
@@ -40,6 +43,15 @@ type Event struct {
 	FailedOpen []byte
 	// DeniedBy names the admission webhook that refused the request.
 	DeniedBy []byte
+}
+
+// User is who made a request.
+type User struct {
+	Username []byte
+	// TokenPod and TokenNode are those that a service account's token is bound to.
+	TokenPod, TokenNode []byte
+	// Master is set for the group system:masters, which flow control exempts.
+	Master bool
 }
 
 // Stage is how far a request had come.

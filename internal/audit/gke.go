@@ -27,7 +27,7 @@ func (e *Event) readGKE(line []byte) {
 	}
 	method := payload.GetStringBytes("methodName")
 	e.Verb = method[bytes.LastIndexByte(method, '.')+1:]
-	e.User = payload.GetStringBytes("authenticationInfo", "principalEmail")
+	e.Username = payload.GetStringBytes("authenticationInfo", "principalEmail")
 	e.UserAgent = payload.GetStringBytes("requestMetadata", "callerSuppliedUserAgent")
 	e.SourceIP = payload.GetStringBytes("requestMetadata", "callerIp")
 	if labels := entry.Get("labels"); labels != nil {

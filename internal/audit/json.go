@@ -20,7 +20,9 @@ func (d *Decoder) readJSON(line []byte) {
 		case "verb", "Verb":
 			e.Verb = s.stringValue()
 		case "user", "User":
-			e.readUser(s.nested('{'))
+			e.User.read(s.nested('{'))
+		case "impersonatedUser", "ImpersonatedUser":
+			e.As.read(s.nested('{'))
 		case "sourceIPs", "SourceIps":
 			e.readSourceIPs(s.nested('['))
 		case "userAgent", "UserAgent":
@@ -57,12 +59,37 @@ func (s *scanner) nested(bracket byte) (inner *scanner, more bool) {
 	return s, s.open(bracket)
 }
 
-func (e *Event) readUser(s *scanner, more bool) {
+func (u *User) read(s *scanner, more bool) {
 	for ; more; more = s.more() {
-		if string(s.key()) == "username" {
-			e.User = s.stringValue()
-		} else {
+		switch string(s.key()) {
+		case "username":
+			u.Username = s.stringValue()
+		case "groups":
+			for more := s.open('['); more; more = s.more() {
+				u.Master = string(s.stringValue()) == masters || u.Master
+			}
+		case "extra":
+			u.readExtra(s, s.open('{'))
+		default:
 			s.skip()
+		}
+	}
+}
+
+const masters = "system:masters"
+
+func (u *User) readExtra(s *scanner, more bool) {
+	for ; more; more = s.more() {
+		var value []byte
+		key := s.key()
+		for more := s.open('['); more; more = s.more() {
+			value = s.stringValue()
+		}
+		switch string(key) {
+		case "authentication.kubernetes.io/pod-name":
+			u.TokenPod = value
+		case "authentication.kubernetes.io/node-name":
+			u.TokenNode = value
 		}
 	}
 }

@@ -47,8 +47,14 @@ func (e *Event) readLegacy(stamp, fields []byte, at time.Time) {
 			e.Verb = []byte(value)
 		case "user":
 			if value != "<none>" {
-				e.User = []byte(value)
+				e.Username = []byte(value)
 			}
+		case "as":
+			if value != "<self>" {
+				e.As.Username = []byte(value)
+			}
+		case "groups":
+			e.Master = strings.Contains(value, strconv.Quote(masters))
 		case "user-agent":
 			e.UserAgent = []byte(value)
 		case "uri":

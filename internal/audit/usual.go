@@ -55,19 +55,19 @@ func (d *Decoder) readUsual() (more bool) {
 }
 
 func (e *Event) readUsualUser(s *scanner) {
-	e.User = s.restOfString()
+	e.Username = s.restOfString()
 	if s.take(`,"uid":"`) {
 		s.restOfString()
 	}
 	if s.take(`,"groups":["`) {
-		for s.restOfString(); s.take(`,"`); {
-			s.restOfString()
+		for more := true; more; more = s.take(`,"`) {
+			e.Master = string(s.restOfString()) == masters || e.Master
 		}
 		if !s.take(`]`) {
 			s.fail()
 		}
 	}
-	e.readUser(s, s.more())
+	e.User.read(s, s.more())
 }
 
 func (e *Event) readUsualObjectRef(s *scanner) {
