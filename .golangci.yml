@@ -64,17 +64,33 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
-        summary:
-          files: ["**/internal/summary/**", "!$test"]
+        catalog:
+          files: ["**/internal/catalog/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice
+        privacy:
+          files: ["**/internal/privacy/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
+        signal:
+          files: ["**/internal/signal/**", "**/internal/tables/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
-            - github.com/apiserverlogexporter/apiserver-log-exporter/parser
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
+            - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording
         diagnosis:
@@ -83,33 +99,40 @@ linters:
           deny: *ours
           allow:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
-            - github.com/apiserverlogexporter/apiserver-log-exporter/parser
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
+            - github.com/apiserverlogexporter/apiserver-log-exporter/parser
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording
-        render:
-          files: ["**/internal/render/**", "!$test"]
+        report:
+          files: ["**/internal/report/**", "**/internal/render/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
-            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/report
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording
         pipeline:
           files: ["**/internal/pipeline/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/decode
@@ -119,7 +142,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
         basics:
-          files: ["**/internal/advice/**", "**/internal/catalog/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/verbosity/**", "**/internal/wording/**", "!$test"]
+          files: ["**/internal/advice/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/verbosity/**", "**/internal/wording/**", "!$test"]
           list-mode: lax
           deny: *ours
         no-metrics:

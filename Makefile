@@ -14,7 +14,7 @@ test:
 # The tests that are left out read much on one goroutine, or run the built binary. `make test` runs them all.
 race:
 	go test -race -skip 'Test(ReportHasTheNumbers|AHeavyHitter|MetricsNamesWhat|RedactionChanges|TotalsSurviveBeingKilled|Bombs|NoClientHeader|EveryLogGives|CapturesGive|TablesHold)' \
-		$$(go list ./... | grep -vE '/(parser|frame|frame/export|decode|audit|etcdlog|analysis|summary|diagnosis)$$')
+		$$(go list ./... | grep -vE '/(parser|frame|frame/export|decode|audit|etcdlog|analysis|signal|tables|diagnosis|report)$$')
 
 lint:
 	tools=$$(scripts/install-tools lint) && export PATH="$$tools:$$PATH" && actionlint && \
@@ -29,7 +29,7 @@ e2e:
 
 # Rewrites the golden files, the generated pages in docs/, and the dashboards.
 generate:
-	UPDATE=1 go test ./cmd/... ./collector ./internal/decode ./internal/diagnosis
+	UPDATE=1 go test ./cmd/... ./collector ./internal/decode ./internal/report
 	go run -C dashboards/generator .
 
 bench: build

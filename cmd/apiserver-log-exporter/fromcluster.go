@@ -14,8 +14,9 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/fetch"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 )
 
 const defaultFetch = time.Hour
@@ -97,16 +98,16 @@ func (f reportFlags) fetchLogs(ctx context.Context, env *environment) (cleanUp f
 
 // clusterWindow counts from now, as a cluster's log has no end.
 func (f reportFlags) clusterWindow(location *time.Location) (since, until time.Time, err error) {
-	from, err := summary.ParseBound(*f.since, location)
+	from, err := tables.ParseBound(*f.since, location)
 	if err != nil {
 		return since, until, fmt.Errorf("--since: %w", err)
 	}
-	to, err := summary.ParseBound(*f.until, location)
+	to, err := tables.ParseBound(*f.until, location)
 	if err != nil {
 		return since, until, fmt.Errorf("--until: %w", err)
 	}
 	now := time.Now()
-	window, err := summary.NewWindow(from, to, summary.Span{First: now.AddDate(0, 0, -1), Last: now}, location)
+	window, err := tables.NewWindow(from, to, analysis.Interval{Start: now.AddDate(0, 0, -1), End: now}, location)
 	if !window.Until.IsZero() {
 		*f.until = window.Until.Format(time.RFC3339)
 	}

@@ -11,19 +11,17 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/exporter"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
 )
 
-// counts is a pipeline.Consumer that keeps a summary beside the totals, if the incidents are wanted.
+// counts is a pipeline.Consumer that judges beside the totals, if the incidents are wanted.
 type counts struct {
 	*collector.Collector
-	summary *summary.Summary
+	pipeline.Judged
 }
 
 func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
@@ -38,7 +36,7 @@ func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		c, err := pipeline.Read(saved, func() counts {
 			c := counts{Collector: collector.New(collector.Options{MaxSeries: *maxSeries, Users: *naming})}
 			if *diagnose {
-				c.summary = summary.New(c.Analysis(), summary.Options{})
+				c.Judged = pipeline.Judge(c.Analysis(), nil)
 			}
 			return c
 		})
@@ -64,7 +62,7 @@ func metricsCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		registry.MustRegister(c, source, buildInfo())
 		if *diagnose {
 			found := incidents.NewMetrics(*naming)
-			found.ShowAt(c.summary.Span().Last, diagnosis.Incidents(c.summary))
+			found.ShowAt(c.Analysis().Span().End, c.Incidents())
 			registry.MustRegister(found)
 		}
 		return writeExposition(env.stdout, registry)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 )
 
 // These lines are built from the format strings of Kubernetes, etcd and minikube.
@@ -163,7 +163,7 @@ func TestMinikubeAfterAStopAndAStartIsNoTrouble(t *testing.T) {
 					t.Errorf("%s: %+v", where, r.Apiservers)
 				}
 				for _, f := range r.Findings {
-					if f.Severity != diagnosis.Info || f.Kind == "restarts" && (!strings.Contains(f.Summary, "13:0") || strings.Contains(f.Summary, "No orderly")) {
+					if f.Severity != catalog.Info || f.Kind == "restarts" && (!strings.Contains(f.Summary, "13:0") || strings.Contains(f.Summary, "No orderly")) {
 						t.Errorf("%s: %s %s: %s", where, f.Severity, f.Kind, f.Summary)
 					}
 				}

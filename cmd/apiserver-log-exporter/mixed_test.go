@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -110,7 +110,7 @@ func TestRecordsOfSeveralLinesSurviveAnyMixture(t *testing.T) {
 	}
 }
 
-func describe(apiservers []summary.Apiserver) (text string) {
+func describe(apiservers []tables.Apiserver) (text string) {
 	for _, a := range apiservers {
 		text += fmt.Sprintln(a.Name, a.Version, a.Records, a.Starts, a.Restarts, a.ParallelStarts, a.TimeJumps, a.TracesConfirmed)
 	}

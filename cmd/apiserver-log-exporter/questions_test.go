@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -37,7 +37,7 @@ func TestTablesHoldWhatJqCounts(t *testing.T) {
 			}
 		}
 		delete(want, "p99")
-		for table, calls := range map[string][]summary.Call{"unpaged": r.UnpagedLists, "writes": r.Writers, "rewrites": r.Rewrites, "deprecated": r.Deprecated} {
+		for table, calls := range map[string][]tables.Call{"unpaged": r.UnpagedLists, "writes": r.Writers, "rewrites": r.Rewrites, "deprecated": r.Deprecated} {
 			for _, c := range calls {
 				add(table, c.Count, c.User, c.Resource, c.Object)
 			}
@@ -94,7 +94,7 @@ func TestAHeavyHitterIsFoundAfterACrowd(t *testing.T) {
 	for _, f := range r.Refusals {
 		note("refusals", f.User, f.Count)
 	}
-	for table, calls := range map[string][]summary.Call{"unpaged": r.UnpagedLists, "writes": r.Writers, "rewrites": r.Rewrites, "deprecated": r.Deprecated} {
+	for table, calls := range map[string][]tables.Call{"unpaged": r.UnpagedLists, "writes": r.Writers, "rewrites": r.Rewrites, "deprecated": r.Deprecated} {
 		for _, c := range calls {
 			note(table, c.User, c.Count)
 		}

@@ -3,6 +3,9 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,11 +17,13 @@ import (
 	"golang.org/x/term"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/render"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 )
 
 // The exit statuses of --fail-on.
@@ -46,8 +51,8 @@ func reportCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		until: cmd.Flag("until", "Leave out what came after this time, given as for --since.").PlaceHolder("TIME").String(),
 		top:   cmd.Flag("top", "Rows to show in each table.").Default("10").Int(),
 		failOn: cmd.Flag("fail-on", "Exit with 3 at this severity or worse, critical or warning, and with 4 if the logs cannot tell.").
-			PlaceHolder("SEVERITY").Enum(string(diagnosis.Critical), string(diagnosis.Warning)),
-		redact:   cmd.Flag("redact", "Put stand-ins for people, addresses and the names of objects, and quote no log text.").Bool(),
+			PlaceHolder("SEVERITY").Enum(string(catalog.Critical), string(catalog.Warning)),
+		redact:   cmd.Flag("redact", "Put stand-ins for all of your own names and addresses, and quote no log text.").Bool(),
 		baseline: new(paths),
 		files:    optionalFilesArg(cmd),
 		cluster:  declareClusterFlags(cmd),
@@ -57,8 +62,8 @@ func reportCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 }
 
 func (f reportFlags) run(ctx context.Context, env *environment) error {
-	if *f.top < 1 || *f.top > summary.MaxTop {
-		return fmt.Errorf("--top must be from 1 to %d, not %d", summary.MaxTop, *f.top)
+	if *f.top < 1 || *f.top > tables.MaxTop {
+		return fmt.Errorf("--top must be from 1 to %d, not %d", tables.MaxTop, *f.top)
 	}
 	if slices.Contains(*f.files, savedlog.Stdin) && slices.Contains(*f.baseline, savedlog.Stdin) {
 		return errors.New("--baseline: standard input can be read only once")
@@ -75,7 +80,7 @@ func (f reportFlags) run(ctx context.Context, env *environment) error {
 	if err := f.write(env, r); err != nil || *f.failOn == "" {
 		return err
 	}
-	switch severity := diagnosis.Severity(*f.failOn); {
+	switch severity := catalog.Severity(*f.failOn); {
 	case r.Reaches(severity):
 		return statusError{fmt.Errorf("--fail-on: the report has a problem of severity %s or worse", severity), statusReached}
 	case r.IsBlind():
@@ -86,7 +91,7 @@ func (f reportFlags) run(ctx context.Context, env *environment) error {
 
 func (f reportFlags) toFile() bool { return *f.output != "" && *f.output != "-" }
 
-func (f reportFlags) write(env *environment, r *diagnosis.Report) error {
+func (f reportFlags) write(env *environment, r *report.Report) error {
 	if f.toFile() {
 		if err := render.WriteFile(*f.output, f.writer(r, false)); err != nil {
 			return fmt.Errorf("--output: writing %s: %w", *f.output, err)
@@ -111,12 +116,12 @@ func (f reportFlags) find(env *environment, args []string) (*pipeline.Saved, err
 	return saved, err
 }
 
-func (f reportFlags) read(env *environment) (*diagnosis.Report, error) {
-	since, err := summary.ParseBound(*f.since, env.location)
+func (f reportFlags) read(env *environment) (*report.Report, error) {
+	since, err := tables.ParseBound(*f.since, env.location)
 	if err != nil {
 		return nil, fmt.Errorf("--since: %w", err)
 	}
-	until, err := summary.ParseBound(*f.until, env.location)
+	until, err := tables.ParseBound(*f.until, env.location)
 	if err != nil {
 		return nil, fmt.Errorf("--until: %w", err)
 	}
@@ -139,7 +144,7 @@ func (f reportFlags) read(env *environment) (*diagnosis.Report, error) {
 	}
 	expect(progress, passes...)
 
-	var span summary.Span
+	var span analysis.Interval
 	if twice {
 		cleanUp, err := findSpan(saved, &span)
 		defer cleanUp()
@@ -147,11 +152,14 @@ func (f reportFlags) read(env *environment) (*diagnosis.Report, error) {
 			return nil, err
 		}
 	}
-	window, err := summary.NewWindow(since, until, span, env.location)
+	window, err := tables.NewWindow(since, until, span, env.location)
 	if err != nil {
 		return nil, err
 	}
-	opts := summary.Options{Window: window, Requests: *f.top, Marks: *f.format == "html"}
+	opts := tables.Options{Window: window, Requests: *f.top, Marks: *f.format == "html"}
+	if *f.redact {
+		opts.Policy = privacy.New(catalog.Public)
+	}
 	if opts.Marks {
 		opts.Requests = max(opts.Requests, render.Waterfalls)
 	}
@@ -159,7 +167,7 @@ func (f reportFlags) read(env *environment) (*diagnosis.Report, error) {
 	if err != nil || baseline == nil {
 		return r, err
 	}
-	before, err := f.judge(env, baseline, summary.Options{})
+	before, err := f.judge(env, baseline, tables.Options{Policy: opts.Policy})
 	if err != nil {
 		return nil, fmt.Errorf("--baseline: %w", err)
 	}
@@ -167,19 +175,15 @@ func (f reportFlags) read(env *environment) (*diagnosis.Report, error) {
 	return r, nil
 }
 
-func (f reportFlags) judge(env *environment, saved *pipeline.Saved, opts summary.Options) (*diagnosis.Report, error) {
-	s, err := summarize(saved, opts)
+func (f reportFlags) judge(env *environment, saved *pipeline.Saved, opts tables.Options) (*report.Report, error) {
+	s, err := saved.Summarize(opts)
 	if err != nil {
 		return nil, err
 	}
-	return diagnosis.NewReport(s, diagnosis.Options{Top: *f.top, Location: env.location, Skipped: saved.Skipped, Unread: saved.Unread(), Redact: *f.redact}), nil
+	return report.New(s.Summary, s.Incidents(), report.Options{Top: *f.top, Location: env.location, Skipped: saved.Skipped, Unread: saved.Unread()}), nil
 }
 
-func summarize(saved *pipeline.Saved, opts summary.Options) (*summary.Summary, error) {
-	return pipeline.Read(saved, func() *summary.Summary { return summary.New(new(analysis.Analysis), opts) })
-}
-
-func (f reportFlags) writer(r *diagnosis.Report, colour bool) func(io.Writer) error {
+func (f reportFlags) writer(r *report.Report, colour bool) func(io.Writer) error {
 	return func(out io.Writer) error {
 		switch *f.format {
 		case "json":
@@ -194,10 +198,13 @@ func (f reportFlags) writer(r *diagnosis.Report, colour bool) func(io.Writer) er
 }
 
 // findSpan reads the logs once, and leaves the reader ready to do so again: standard input goes to a temporary file.
-func findSpan(logs *pipeline.Saved, span *summary.Span) (cleanUp func(), err error) {
+func findSpan(logs *pipeline.Saved, span *analysis.Interval) (cleanUp func(), err error) {
 	const wayOut = "or give --since and --until with a date"
 	cleanUp = func() {}
 	var saved *os.File
+	// It may hold Secrets, so it is written under a key that is never saved.
+	block, _ := aes.NewCipher([]byte(rand.Text())[:aes.BlockSize])
+	stream := func() cipher.Stream { return cipher.NewCTR(block, make([]byte, aes.BlockSize)) }
 	for _, file := range filesOf(logs.Logs) {
 		if file.Path != savedlog.Stdin {
 			if info, err := os.Stat(file.Path); err == nil && !info.Mode().IsRegular() {
@@ -210,15 +217,15 @@ func findSpan(logs *pipeline.Saved, span *summary.Span) (cleanUp func(), err err
 			// Where an open file can be removed, not even Ctrl-C leaves it behind.
 			_ = os.Remove(saved.Name())
 			cleanUp = func() { _, _ = saved.Close(), os.Remove(saved.Name()) }
-			logs.Stdin = io.TeeReader(logs.Stdin, saved)
+			logs.Stdin = io.TeeReader(logs.Stdin, cipher.StreamWriter{S: stream(), W: saved})
 		}
 	}
-	s, err := summarize(logs, summary.Options{})
+	s, err := pipeline.Read(logs, func() *analysis.Analysis { return new(analysis.Analysis) })
 	if err != nil {
 		return cleanUp, err
 	}
 	if *span = s.Span(); saved != nil {
-		logs.Stdin = saved
+		logs.Stdin = cipher.StreamReader{S: stream(), R: saved}
 		_, err = saved.Seek(0, io.SeekStart)
 	}
 	return cleanUp, err

@@ -16,8 +16,8 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -35,7 +35,7 @@ func reportOutput(t *testing.T, stdin []byte, args ...string) string {
 	return out
 }
 
-func reportJSON(t *testing.T, stdin []byte, args ...string) (r diagnosis.Report) {
+func reportJSON(t *testing.T, stdin []byte, args ...string) (r report.Report) {
 	t.Helper()
 	testlog.Must(t, json.Unmarshal([]byte(reportOutput(t, stdin, append([]string{"report", "--format=json"}, args...)...)), &r))
 	return r
@@ -71,7 +71,7 @@ func TestReportGolden(t *testing.T) {
 }
 
 // reportAsMetrics files the report's numbers under the metric that must have the same, and its labels.
-func reportAsMetrics(r diagnosis.Report) map[string]map[string]float64 {
+func reportAsMetrics(r report.Report) map[string]map[string]float64 {
 	all := map[string]map[string]float64{}
 	add := func(metric string, value float64, labels ...string) {
 		if all[metric] == nil {
@@ -92,7 +92,7 @@ func reportAsMetrics(r diagnosis.Report) map[string]map[string]float64 {
 		add("trace_duration_seconds_count verb group resource subresource", float64(x.Count), x.Verb, x.Group, x.Resource, x.Subresource)
 		add("trace_duration_seconds_sum verb group resource subresource", float64(x.Seconds), x.Verb, x.Group, x.Resource, x.Subresource)
 	}
-	for metrics, rows := range map[[2]string][]summary.NamedTiming{
+	for metrics, rows := range map[[2]string][]tables.NamedTiming{
 		{"client_slow_requests_total client", "client_slow_request_seconds_total client"}:                    r.Clients,
 		{"lease_request_duration_seconds_count lease", "lease_request_duration_seconds_sum lease"}:           r.Leases,
 		{"webhook_call_duration_seconds_count webhook", "webhook_call_duration_seconds_sum webhook"}:         r.WebhookCalls,
@@ -257,13 +257,13 @@ func TestReportCannotTellWithAFileThatItCannotRead(t *testing.T) {
 	const healthy = "I0408 12:00:00.000000 1 server.go:1] Version: v1.28.13\nI0408 12:00:01.000000 1 serve.go:1] Serving securely on [::]:6443\n"
 	for _, c := range []struct {
 		file, content string
-		want          diagnosis.Status
+		want          report.Status
 	}{
-		{"apiserver.log.1.xz", "\xfd7zXZ\x00\x00\x04", diagnosis.StatusUnknown},
-		{"apiserver.log.1.lz4", "\x04\x22\x4d\x18\x00\x01\x02\xff\x00\x03\n", diagnosis.StatusUnknown},
-		{"apiserver-paste.txt", "Trace[1]: [30s] [30s] END\n", diagnosis.StatusUnknown},
-		{"apiserver.yaml", "kind: Pod\n", diagnosis.StatusHealthy},
-		{"apiserver-2.log", "", diagnosis.StatusHealthy},
+		{"apiserver.log.1.xz", "\xfd7zXZ\x00\x00\x04", report.StatusUnknown},
+		{"apiserver.log.1.lz4", "\x04\x22\x4d\x18\x00\x01\x02\xff\x00\x03\n", report.StatusUnknown},
+		{"apiserver-paste.txt", "Trace[1]: [30s] [30s] END\n", report.StatusUnknown},
+		{"apiserver.yaml", "kind: Pod\n", report.StatusHealthy},
+		{"apiserver-2.log", "", report.StatusHealthy},
 	} {
 		dir := t.TempDir()
 		reportFile(t, filepath.Join(dir, "apiserver.log"), []byte(healthy))

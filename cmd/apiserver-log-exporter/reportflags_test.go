@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -36,7 +36,7 @@ func TestFailOn(t *testing.T) {
 
 // Each capture has ordinary traffic before its fault, which is the baseline here.
 func TestBaselineNamesWhatTheFaultChanged(t *testing.T) {
-	compare := func(incident string) *diagnosis.Baseline {
+	compare := func(incident string) *report.Baseline {
 		log := testlog.Root(t, "testdata", "incidents", incident, "audit.log.gz")
 		lines := strings.SplitAfter(string(testlog.ReadFile(t, "incidents/"+incident+"/audit.log.gz")), "\n")
 		before := reportFile(t, filepath.Join(t.TempDir(), "audit.log"), []byte(strings.Join(lines[:1200], "")))
@@ -49,7 +49,7 @@ func TestBaselineNamesWhatTheFaultChanged(t *testing.T) {
 	if c := compare("write-loop").Changes; len(c) == 0 || !strings.Contains(truth, `"culprit": "`+c[0].Name+`"`) || c[0].After.PerSecond < 10*c[0].Before.PerSecond {
 		t.Errorf("the client that loops is not the first change: %+v", c)
 	}
-	if errors := compare("webhook-down").NewErrors; !slices.ContainsFunc(errors, func(e diagnosis.NewError) bool { return strings.Contains(e.Name, "admission_webhook") }) {
+	if errors := compare("webhook-down").NewErrors; !slices.ContainsFunc(errors, func(e report.NewError) bool { return strings.Contains(e.Name, "admission_webhook") }) {
 		t.Errorf("the failing webhook is not among the new errors: %+v", errors)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -32,8 +32,8 @@ func folder(t *testing.T, files ...string) string {
 	return dir
 }
 
-func hasFinding(r diagnosis.Report, kind string) bool {
-	return slices.ContainsFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Kind == kind })
+func hasFinding(r report.Report, kind string) bool {
+	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Kind == kind })
 }
 
 func TestBundlesGiveAllThreeLogs(t *testing.T) {
@@ -100,7 +100,7 @@ func TestALinkThatIsNotFollowedIsAnUnreadLog(t *testing.T) {
 	} {
 		dir := folder(t, "apiserver.log", healthyLog)
 		testlog.Must(t, os.Symlink(target, filepath.Join(dir, link)))
-		if r := reportJSON(t, nil, dir); r.Verdict.Status != diagnosis.StatusUnknown || !strings.Contains(fmt.Sprint(r.SkippedFiles), link+": it is a link") {
+		if r := reportJSON(t, nil, dir); r.Verdict.Status != report.StatusUnknown || !strings.Contains(fmt.Sprint(r.SkippedFiles), link+": it is a link") {
 			t.Errorf("beside %s: %+v, and skipped %q", link, r.Verdict, r.SkippedFiles)
 		}
 		if _, stderr, err := runCommand(t, "", "metrics", dir); err != nil || !strings.Contains(stderr, link) {

@@ -82,7 +82,7 @@ func (f *serveFlags) options(env *environment) (exporter.Options, error) {
 		StateFile: *f.stateFile, MaxSeries: *f.maxSeries, Users: *f.naming, NewSeriesHold: *f.hold, Logger: env.logger,
 	}
 	if *f.report != "off" {
-		opts.ReportWindow = *f.reportWindow
+		opts.ReportWindow, opts.ShowAll = *f.reportWindow, *f.report == "full"
 	}
 	if *f.stateFile != "" && *f.fallbackFile != "" {
 		if err := state.Writable(*f.stateFile); err != nil {
@@ -117,7 +117,7 @@ func serve(ctx context.Context, env *environment, flags *serveFlags, opts export
 	}
 	var report *server.ReportOptions
 	if opts.ReportWindow > 0 {
-		report = &server.ReportOptions{Follower: e, Redact: *flags.report != "full", Window: opts.ReportWindow, Location: env.location}
+		report = &server.ReportOptions{Follower: e, Window: opts.ReportWindow, Location: env.location}
 	}
 	handler, err := server.NewHandler(server.Options{
 		TelemetryPath: telemetryPath, Metrics: withProcess(e.Metrics()), Held: withProcess(e.HeldMetrics()),

@@ -28,7 +28,8 @@ type truth struct {
 func TestBackfilledCapturesGiveTheirIncidents(t *testing.T) {
 	data := t.TempDir()
 	var captures []truth
-	for _, path := range glob(t, "testdata/incidents/*/truth.json") {
+	for _, path := range glob(t, "testdata/incidents/*/families.json") {
+		path = filepath.Join(filepath.Dir(path), "truth.json")
 		var capture truth
 		if err := json.Unmarshal([]byte(harness.ReadFile(t, path)), &capture); err != nil {
 			t.Fatal(err)

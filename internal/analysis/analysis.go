@@ -4,6 +4,7 @@
 package analysis
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -78,6 +79,14 @@ type Place struct {
 // Place returns where the record is.
 func (f *Fact) Place() Place { return f.file.place(f.Time, f.Source, f.Position) }
 
+// Leftover reports whether the record is an error line that comes with a failed or a canceled request, and names no cause.
+// A client that left, and controllers that race each other and try again, explain themselves.
+func (f *Fact) Leftover() bool {
+	return f.Kind == parser.KindRoutine && f.Level == parser.Error && !f.Everyday &&
+		!bytes.Contains(f.Text, []byte("context canceled")) && !bytes.Contains(f.Text, []byte("Operation cannot be fulfilled")) &&
+		!slices.ContainsFunc(f.Faults, func(f parser.Fault) bool { return f.Kind != parser.FaultTimeout })
+}
+
 // Attach adds a consumer.
 func (a *Analysis) Attach(c Consumer) { a.consumers = append(a.consumers, c) }
 
@@ -100,13 +109,18 @@ func (a *Analysis) Overall() Process {
 	return latest
 }
 
-// Merge takes in the Analysis of other logs, and returns the time in which both saw a stall.
-func (a *Analysis) Merge(other *Analysis) (shared time.Duration) {
-	// They move, so that each consumer of an Analysis may merge it.
-	a.Sources, other.Sources = append(a.Sources, other.Sources...), nil
-	a.name()
-	for _, stall := range other.Stalls.All {
-		shared += stall.Duration() - a.Stalls.Add(stall)
+// Analysis lets it be read into by itself.
+func (a *Analysis) Analysis() *Analysis { return a }
+
+// Span returns the times of the earliest and the latest record.
+func (a *Analysis) Span() (span Interval) {
+	for i, source := range a.Sources {
+		if i == 0 || source.First.Before(span.Start) {
+			span.Start = source.First
+		}
+		if source.Last.After(span.End) {
+			span.End = source.Last
+		}
 	}
-	return shared
+	return span
 }

@@ -66,6 +66,9 @@ const (
 	Stopping
 )
 
+// IsRestart reports whether it took the place of the run before it.
+func (r *Run) IsRestart() bool { return r.Follows == Restart || r.Follows == RestartByFile }
+
 // Current returns the latest run.
 func (r *Runs) Current() *Run { return r.All[len(r.All)-1] }
 

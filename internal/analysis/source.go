@@ -78,12 +78,17 @@ type Source struct {
 	pod, firstPod string
 	// node was found when nodeFrom was its pod.
 	node, nodeFrom string
+	// previous is the time of its latest record.
+	previous time.Time
 	// container is that of its latest record.
 	container string
 	analyzer  *Analyzer
 	clock     clock
 	stalls    *Stalls
 }
+
+// FirstPod tells it from the other sources of its log. Unlike its Name, it never changes.
+func (s *Source) FirstPod() string { return s.firstPod }
 
 // Process returns what is known of the running apiserver.
 func (s *Source) Process() Process { return s.analyzer.Apiserver }
@@ -187,13 +192,21 @@ func (s *Source) Node() string {
 	return s.node
 }
 
+// wild is how far from its neighbours a stamp must be to be taken for wrong. A wrong zone is closer, and so is the silence of a healthy log.
+const wild = 30 * 24 * time.Hour
+
+// count leaves out of First and Last a stamp far from all others, until the next record bears it out.
 func (s *Source) count(t time.Time) {
-	switch s.Records++; {
-	case s.Records == 1:
-		s.First, s.Last = t, t
-	case t.After(s.Last):
-		s.Last = t
-	case t.Before(s.First):
-		s.First = t
+	lone := t.Sub(s.previous).Abs() > wild && (t.Sub(s.Last) > wild || s.First.Sub(t) > wild)
+	if s.Records++; s.Records == 1 || s.Records == 3 && s.Last.Equal(s.First) && t.Sub(s.Last).Abs() > wild && !lone {
+		s.First, s.Last, lone = t, t, false
 	}
+	for _, at := range [...]time.Time{t, s.previous} {
+		if !lone && at.After(s.Last) && at.Sub(t) <= wild {
+			s.Last = at
+		} else if !lone && at.Before(s.First) && t.Sub(at) <= wild {
+			s.First = at
+		}
+	}
+	s.previous = t
 }

@@ -4,8 +4,7 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -14,9 +13,9 @@ type Part struct {
 	h        *History
 	analysis analysis.Analysis
 	samplers map[*analysis.Source]*sampler
-	summary  *summary.Summary
-	latest   *sampler
-	logs     map[string]*logLines
+	pipeline.Judged
+	latest *sampler
+	logs   map[string]*logLines
 }
 
 // logLines finds a sampler for the lines of a log that are no records. Each goes with the record before it.
@@ -33,15 +32,12 @@ func (h *History) NewPart() *Part {
 	p := &Part{h: h, samplers: map[*analysis.Source]*sampler{}, logs: map[string]*logLines{}}
 	p.analysis.Apart = true
 	p.analysis.Attach(p)
-	p.summary = summary.New(&p.analysis, summary.Options{})
+	p.Judged = pipeline.Judge(&p.analysis, nil)
 	return p
 }
 
 // Analysis implements pipeline.Consumer.
 func (p *Part) Analysis() *analysis.Analysis { return &p.analysis }
-
-// Incidents returns those of all the logs.
-func (p *Part) Incidents() []diagnosis.Incident { return diagnosis.Incidents(p.summary) }
 
 func (p *Part) linesOf(log *analysis.Log) *logLines {
 	if p.logs[log.Origin.Log] == nil {
@@ -76,10 +72,6 @@ func (p *Part) Record(f *analysis.Fact) {
 		f.Overall = new(f.Source.Process())
 	}
 	if f.Traced != nil {
-		// The summary wants the stalls of all apiservers together, while each sampler has its own.
-		for _, wait := range f.Traced.Waits {
-			p.analysis.Stalls.Add(f.StallOf(wait))
-		}
 		// No exemplar is written, and they would be most of a histogram's memory.
 		defer func(id []byte) { f.Traced.AuditID = id }(f.Traced.AuditID)
 		f.Traced.AuditID = nil

@@ -14,8 +14,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/collector"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/state"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tailer"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
@@ -42,7 +43,16 @@ type Options struct {
 	NewSeriesHold time.Duration
 	// ReportWindow is how far back Report reaches. Zero is for an exporter without the page.
 	ReportWindow time.Duration
-	Logger       *zap.Logger
+	// ShowAll has the page name people and quote the logs.
+	ShowAll bool
+	Logger  *zap.Logger
+}
+
+func (o Options) audience() catalog.Audience {
+	if o.ShowAll {
+		return catalog.Private
+	}
+	return catalog.Site
 }
 
 // LogPaths returns the paths of all logs.
@@ -113,8 +123,8 @@ func New(opts Options) (*Exporter, error) {
 func (e *Exporter) assemble() (err error) {
 	e.collector, e.health = collector.New(collector.Options{MaxSeries: e.opts.MaxSeries, Users: e.opts.Users}), health.New()
 	e.advisor = &advisor{collector: e.collector, logger: e.opts.Logger}
-	e.recent = newRecent(e.opts.ReportWindow)
-	e.judge = &judge{recent: e.recent, tracker: incidents.NewTracker(e.opts.Users), status: e.Status, skipBacklog: e.opts.FromEnd}
+	e.recent = newRecent(e.opts.ReportWindow, privacy.New(e.opts.audience()))
+	e.judge = newJudge(e.recent, e.opts, e.Status)
 	e.tailer, err = tailer.New(tailer.Options{
 		Paths: e.opts.LogPaths(), Stdin: e.opts.Stdin, FromEnd: e.opts.FromEnd,
 		Open: e.follow, Replay: &tailer.Replay{Within: e.recent.kept, Bytes: replayBytes, Open: e.replay},

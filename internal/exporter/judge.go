@@ -4,8 +4,9 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tailer"
 )
 
@@ -15,21 +16,35 @@ const (
 	shortestInterval, longestInterval, intervalPerCost = 3 * time.Second, 8 * time.Second, 100
 	// behindBytes is more than a log gains between two polls.
 	behindBytes = 16 << 20
+	// lateBy is how long after the newest record a line of another log may still come, as in a batch of the audit log.
+	lateBy = time.Minute
 )
 
-// judge keeps the incidents' metrics up with the live summary. It runs on the reader's goroutine.
+// judge keeps the incidents up with the followed logs. It runs on the reader's goroutine, and shares the lock of recent.
 type judge struct {
-	recent  *recent
-	tracker *incidents.Tracker
-	status  func() []tailer.Status
+	*diagnosis.Judge
+	recorder *signal.Recorder
+	recent   *recent
+	tracker  *incidents.Tracker
+	status   func() []tailer.Status
 	// skipBacklog leaves out the incidents that were over at the start.
 	skipBacklog bool
 
-	// news is set while there are records that no judgement has seen, and the next is due at next.
+	// news is set while there are blocks that no judgement has seen, and the next is due at next.
 	news bool
 	next time.Time
 	// newest is the time of the newest record, and read is when we read it, by our own clock.
 	newest, read time.Time
+}
+
+func newJudge(r *recent, opts Options, status func() []tailer.Status) *judge {
+	j := &judge{Judge: diagnosis.NewJudge(r.summary.Policy), recent: r, tracker: incidents.NewTracker(opts.Users), status: status, skipBacklog: opts.FromEnd}
+	j.tracker.Person = r.summary.Policy.Person
+	j.recorder = signal.Record(r.summary.Analysis(), r.summary.Policy, func(b signal.Block) {
+		j.news = true
+		j.Take(b)
+	})
+	return j
 }
 
 // begin judges the backlog. Its quiet began when it was last written, and not now that we have read it.
@@ -42,53 +57,67 @@ func (j *judge) begin(now time.Time) {
 	if j.read.After(now) {
 		j.read = now
 	}
-	if j.newest = j.recent.summary.Span().Last; j.skipBacklog && !j.newest.IsZero() {
+	j.recent.Lock()
+	if j.newest = j.recent.span().End; j.skipBacklog && !j.newest.IsZero() {
 		j.tracker.Skip(j.recent.newest(now))
 	}
+	j.recent.summary.Analysis().Flush()
+	j.recorder.Flush()
 	j.judge(now)
 	j.tracker.EndBacklog(j.newest, j.read)
+	j.recent.Unlock()
 	j.tick(now, false)
 }
 
-// tick must come at least every few seconds. It reports whether there is something new to save.
-func (j *judge) tick(now time.Time, news bool) (counted bool) {
-	// Only this goroutine changes the sources, so it may look at them without the lock.
-	if newest := j.recent.summary.Span().Last; newest.After(j.newest) {
+// tick must come at least every few seconds, and be told if anything has been read. It reports whether there is something new to save.
+func (j *judge) tick(now time.Time, read bool) (changed bool) {
+	j.recent.Lock()
+	defer j.recent.Unlock()
+	if newest := j.recent.span().End; newest.After(j.newest) {
 		j.newest, j.read = newest, now
 	}
-	if j.news = j.news || news; j.news && !now.Before(j.next) {
-		j.news, j.next = false, now.Add(min(max(intervalPerCost*j.judge(now), shortestInterval), longestInterval))
-	}
-	if j.news {
+	if !now.Before(j.next) {
+		if j.recorder.Idle(); j.news {
+			began := time.Now()
+			j.judge(now)
+			j.next = now.Add(min(max(intervalPerCost*time.Since(began), shortestInterval), longestInterval))
+		}
+	} else if read || j.news {
 		// What has not been judged may keep an incident open.
 		return false
 	}
-	logTime := j.newest.Add(now.Sub(j.read))
-	if logTime.After(now) {
-		logTime = now
+	clocks := incidents.Clocks{Now: now, Logs: j.newest.Add(now.Sub(j.read))}
+	if clocks.Logs.After(now) {
+		clocks.Logs = now
 	}
-	return j.tracker.Show(logTime, now)
+	for _, audit := range j.recent.summary.Analysis().Of(frame.Audit) {
+		if audit.Last.After(clocks.Heard) {
+			clocks.Heard = audit.Last
+		}
+	}
+	return j.tracker.Show(clocks)
 }
 
-func (j *judge) judge(now time.Time) (took time.Duration) {
-	r := j.recent
-	r.Lock()
-	defer r.Unlock()
-	began := time.Now()
-	read := j.read
-	if j.newest.After(now) {
-		// A stamp from the future hides that newer records have come.
-		read = now
-	}
-	j.tracker.Update(diagnosis.Incidents(r.summary.Cut(summary.Window{Since: j.tracker.Since()})), read)
+func (j *judge) judge(now time.Time) {
 	var lag int64
 	for _, log := range j.status() {
 		lag += log.LagBytes
 	}
 	// The logs are read one after the other, so one that is behind may yet tell of any time.
-	if newest := r.newest(now); lag < behindBytes && !newest.IsZero() {
-		j.tracker.Settle(newest)
-		r.summary.Forget(newest.Add(-r.kept))
+	newest := j.recent.newest(now)
+	caughtUp := lag < behindBytes && !newest.IsZero()
+	if caughtUp {
+		j.Settle(signal.MomentOf(newest.Add(-lateBy)))
 	}
-	return time.Since(began)
+	read := j.read
+	if j.newest.After(now) {
+		// A stamp from the future hides that newer records have come.
+		read = now
+	}
+	j.news = false
+	if j.tracker.Update(j.Incidents(false), read); caughtUp {
+		j.tracker.Settle(newest)
+		j.Forget(newest.Add(-j.recent.kept))
+		j.recent.summary.Forget(newest.Add(-j.recent.kept))
+	}
 }

@@ -3,6 +3,7 @@ package exporter
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,13 +16,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/state"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tailer"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
@@ -55,7 +54,7 @@ func readCapture(t *testing.T, name string) *capture {
 	c.paths, _ = filepath.Glob(testlog.Root(t, "testdata", "incidents", name, "*.log.gz"))
 	for _, path := range c.paths {
 		file := filepath.Base(path)
-		l := line{logName: logName{map[string]frame.Kind{"api": frame.Apiserver, "etc": frame.Etcd, "aud": frame.Audit}[file[:3]], file}}
+		l := line{logName: logName{map[string]frame.Kind{"api": frame.Apiserver, "etc": frame.Etcd, "aud": frame.Audit, "con": frame.ControllerManager, "sch": frame.Scheduler}[file[:3]], file}}
 		for l.text = range strings.Lines(string(testlog.ReadFile(t, "incidents/"+name+"/"+file))) {
 			var at time.Time
 			if m := klogStamp.FindStringSubmatch(l.text); m != nil {
@@ -78,10 +77,10 @@ func (c *capture) savedTotals(t *testing.T) map[string]float64 {
 	t.Helper()
 	saved, err := pipeline.Find(c.paths, nil, time.UTC)
 	testlog.Must(t, err)
-	s, err := pipeline.Read(saved, func() *summary.Summary { return summary.New(new(analysis.Analysis), summary.Options{}) })
+	s, err := saved.Summarize(tables.Options{})
 	testlog.Must(t, err)
 	totals := map[string]float64{}
-	for _, i := range incidents.Harmful(diagnosis.Incidents(s)) {
+	for _, i := range incidents.Harmful(s.Incidents()) {
 		totals[string(i.Cause)]++
 	}
 	return totals
@@ -95,6 +94,15 @@ type follower struct {
 	stateFile string
 	streams   map[logName]frame.Stream
 	written   int
+	// goesOn has the audit log get a probe each second once the capture is written.
+	goesOn bool
+}
+
+const probe = `{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"%d","stage":"ResponseComplete","requestURI":"/livez","verb":"get",` +
+	`"user":{"username":"system:anonymous"},"responseStatus":{"code":200},"requestReceivedTimestamp":%[2]q,"stageTimestamp":%[2]q}` + "\n"
+
+func (f *follower) auditLog() string {
+	return f.lines[slices.IndexFunc(f.lines, func(l line) bool { return l.kind == frame.Audit })].path
 }
 
 func follow(t *testing.T, c *capture) *follower {
@@ -116,7 +124,7 @@ func (f *follower) start() {
 		open = f.follow
 	}
 	f.streams = map[logName]frame.Stream{}
-	for _, kind := range []frame.Kind{frame.Audit, frame.Etcd, frame.Apiserver} {
+	for _, kind := range []frame.Kind{frame.Audit, frame.Etcd, frame.Apiserver, frame.ControllerManager, frame.Scheduler} {
 		for _, l := range f.lines[:f.written] {
 			if l.kind == kind {
 				f.write(l, open)
@@ -148,6 +156,10 @@ func (f *follower) second() (active []string) {
 	for ; f.written < len(f.lines) && !f.lines[f.written].at.After(time.Now()); f.written++ {
 		f.write(f.lines[f.written], f.follow)
 	}
+	if f.goesOn && f.written == len(f.lines) {
+		before--
+		f.write(line{logName{frame.Audit, f.auditLog()}, time.Now(), fmt.Sprintf(probe, time.Now().Unix(), time.Now().UTC().Format(time.RFC3339))}, f.follow)
+	}
 	f.progress(f.written > before)
 	return f.active()
 }
@@ -175,18 +187,25 @@ func TestFollowedLogsGiveTheIncidentsOfSavedOnes(t *testing.T) {
 			want := c.savedTotals(t)
 			synctest.Test(t, func(t *testing.T) {
 				f := follow(t, c)
+				f.goesOn = true
 				f.start()
 				var seen []string
-				for quiet := 0; quiet < 120; {
+				for quiet := 0; quiet < 12; {
 					if seen = append(seen, f.second()...); f.written == len(f.lines) {
 						quiet++
 					}
+				}
+				// The leaders have not renewed their leases since, which a pause in the log excuses.
+				time.Sleep(2 * time.Minute)
+				for range 5 {
+					f.second()
 				}
 				if f.wantTotals(want); len(f.active()) > 0 || (len(c.Truth) == 0) != (len(seen) == 0) {
 					t.Errorf("active were %v, and after two quiet minutes are %v", slices.Compact(seen), f.active())
 				}
 				for _, active := range slices.Compact(seen) {
-					if cause, _, _ := strings.Cut(active, "|"); want[cause] == 0 {
+					// Lists that never end show only once the apiserver has been killed.
+					if cause, _, _ := strings.Cut(active, "|"); want[cause] == 0 && (name != "killed-in-list-storm" || cause != "storage_slow") {
 						t.Errorf("%s was active, and is not among %v", active, want)
 					}
 				}

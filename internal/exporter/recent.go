@@ -5,9 +5,11 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 type recent struct {
 	// The tailer holds the lock while it feeds a block, and a reader while it reads.
 	sync.Mutex
-	summary *summary.Summary
+	summary *tables.Summary
 	// logs lets the replay of a file and its following be one log.
 	logs map[logName]*analysis.Log
 	// window is the page's, and kept the summary's.
@@ -44,13 +46,13 @@ func (n logName) log() *analysis.Log {
 	return &analysis.Log{Origin: logfile.OriginOf(n.path), Kind: n.kind, Files: []analysis.File{{Name: n.path, Followed: true}}}
 }
 
-func newRecent(window time.Duration) *recent {
-	var opts summary.Options
+func newRecent(window time.Duration, policy *privacy.Policy) *recent {
+	opts := tables.Options{Policy: policy}
 	if window > 0 {
-		opts = summary.Options{Marks: true, Requests: slowestKept}
+		opts.Marks, opts.Requests = true, slowestKept
 	}
 	return &recent{
-		summary: summary.New(new(analysis.Analysis), opts), logs: map[logName]*analysis.Log{},
+		summary: tables.New(new(analysis.Analysis), opts), logs: map[logName]*analysis.Log{},
 		window: window, kept: max(window, leastKept),
 	}
 }
@@ -65,9 +67,11 @@ func (r *recent) open(name logName, decoder func(*analysis.Input) frame.Stream) 
 	return &lockedStream{Stream: decoder(r.summary.Analysis().Open(r.logs[name])), lock: r, log: r.logs[name]}
 }
 
+func (r *recent) span() analysis.Interval { return r.summary.Analysis().Span() }
+
 // newest is the time of the newest record. One stamp from the future must not push all others out of the window.
 func (r *recent) newest(now time.Time) time.Time {
-	if last := r.summary.Span().Last; last.Before(now) {
+	if last := r.span().End; last.Before(now) {
 		return last
 	}
 	return now
@@ -79,10 +83,11 @@ func (r *recent) idle() (released bool) {
 	return r.summary.Analysis().Idle()
 }
 
-// Report calls use with the part of the live summary that lies in a window, and within Options.ReportWindow.
+// Report calls use with the part of the live summary that lies in a window, and within Options.ReportWindow, with
+// all incidents that are known, and the kinds of log that have had text but no record.
 // The logs wait meanwhile, so use should only build its model, and must keep nothing of the summary.
 // Any goroutine may call it. Callers take turns, and a scrape waits for none of them.
-func (e *Exporter) Report(window summary.Window, use func(*summary.Summary)) {
+func (e *Exporter) Report(window tables.Window, use func(s *tables.Summary, found []diagnosis.Incident, foreign frame.Kind)) {
 	r := e.recent
 	r.readers.Lock()
 	defer r.readers.Unlock()
@@ -90,9 +95,15 @@ func (e *Exporter) Report(window summary.Window, use func(*summary.Summary)) {
 	r.Lock()
 	defer r.Unlock()
 	began := time.Now()
-	if edge := r.newest(began).Add(-r.window); window.Since.Before(edge) && r.summary.Span().First.Before(edge) {
+	if edge := r.newest(began).Add(-r.window); window.Since.Before(edge) && r.span().Start.Before(edge) {
 		window.Since = edge
 	}
-	use(r.summary.Cut(window))
+	var foreign frame.Kind
+	for name, log := range r.logs {
+		if log.Bytes > 0 && len(log.Skips)+len(log.Sources) > 0 && len(r.summary.Analysis().Of(name.kind)) == 0 {
+			foreign |= name.kind
+		}
+	}
+	use(r.summary.Cut(window), e.judge.tracker.All(), foreign)
 	r.rested = time.Now().Add(restFactor * time.Since(began))
 }

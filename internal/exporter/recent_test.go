@@ -11,8 +11,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -32,7 +33,7 @@ func readBacklog(t *testing.T, opts Options) *Exporter {
 }
 
 func recordsIn(e *Exporter) (records int64) {
-	e.Report(summary.Window{}, func(s *summary.Summary) {
+	e.Report(tables.Window{}, func(s *tables.Summary, _ []diagnosis.Incident, _ frame.Kind) {
 		for _, slice := range s.Slices {
 			records += slice.Records
 		}
@@ -86,7 +87,7 @@ func TestAReaderHoldsUpNoScrapeAndLeavesTheTailerItsTime(t *testing.T) {
 		stream := e.follow(frame.Apiserver, "0.log", time.Now())
 		var ended time.Time
 		for i := range 3 {
-			e.Report(summary.Window{}, func(*summary.Summary) {
+			e.Report(tables.Window{}, func(*tables.Summary, []diagnosis.Incident, frame.Kind) {
 				if free := time.Since(ended); i > 0 && free < 3*time.Second {
 					t.Errorf("after a reader of one second the tailer had %s", free)
 				}

@@ -13,10 +13,10 @@ import (
 func (e *Exporter) snapshot() (*state.Contents, error) {
 	positions, positionsErr := e.tailer.MarshalJSON()
 	totals, totalsErr := e.collector.MarshalJSON()
-	incidents, incidentsErr := e.judge.tracker.MarshalJSON()
+	incidents, incidentsErr := e.judge.tracker.Marshal(e.opts.audience())
 	e.health.Lock()
 	defer e.health.Unlock()
-	return &state.Contents{Positions: positions, Totals: totals, Health: e.health.Save(), Incidents: incidents},
+	return &state.Contents{Positions: positions, Totals: totals, Health: e.health.Save(), Incidents: incidents, StandInKey: e.recent.summary.Policy.Key},
 		errors.Join(positionsErr, totalsErr, incidentsErr)
 }
 
@@ -33,11 +33,14 @@ func (e *Exporter) restore() (blocked error) {
 	if saved != nil {
 		err = errors.Join(e.tailer.UnmarshalJSON(saved.Positions), e.collector.UnmarshalJSON(saved.Totals), e.health.Restore(saved.Health))
 		if err == nil && saved.Incidents != nil {
-			err, e.judge.skipBacklog = e.judge.tracker.UnmarshalJSON(saved.Incidents), false
+			err, e.judge.skipBacklog = e.judge.tracker.Unmarshal(saved.Incidents, e.opts.audience()), false
 		}
 		if err == nil {
 			// The apiserver's start may be older than any log on disk.
 			e.recent.summary.Analysis().KnowProcessesOf(e.collector.Analysis())
+			if len(saved.StandInKey) > 0 {
+				e.recent.summary.Policy.Key = saved.StandInKey
+			}
 			e.hold.pausedAt = saved.HoldCutoff
 			logger.Info("Restored positions and totals", zap.String("path", path))
 			return nil

@@ -4,8 +4,10 @@ package incidents
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
@@ -14,19 +16,32 @@ import (
 // Metrics is a prometheus.Collector.
 type Metrics struct {
 	*series.Table
-	naming                 users.Naming
-	active, total, seconds *series.Vec
+	naming users.Naming
+	// Person returns the name behind a stand-in.
+	Person                            func(string) string
+	active, info, hit, total, seconds *series.Vec
 }
 
 // NewMetrics returns each cause's counters at zero, so that increase() sees the first incident.
 func NewMetrics(naming users.Naming) *Metrics {
-	m := &Metrics{Table: series.NewTable(0), naming: naming}
-	cause := series.Label{Name: "cause", Values: series.OneOf(diagnosis.Causes()...)}
+	m := &Metrics{Table: series.NewTable(0), naming: naming, Person: func(name string) string { return name }}
+	cause := series.Label{Name: "cause", Values: series.OneOf(catalog.Causes()...)}
+	culprit, node := series.Label{Name: "culprit"}, series.Label{Name: "incident_node"}
 	m.active = m.Declare(&series.Family{
 		Name: "incident_active", Type: series.Gauge, Absent: true,
 		Help:   "1 while a warning or critical incident is open, and absent otherwise.",
 		Notes:  "Harm of under 5 s is only counted.",
-		Labels: []series.Label{cause, {Name: "culprit"}},
+		Labels: []series.Label{cause, culprit, node, {Name: "severity"}},
+	})
+	m.info = m.Declare(&series.Family{
+		Name: "incident_info", Type: series.Gauge, Absent: true,
+		Help:   "1 for each open incident, with its title and the ID that opens it on the page.",
+		Labels: []series.Label{cause, culprit, node, {Name: "id"}, {Name: "title"}},
+	})
+	m.hit = m.Declare(&series.Family{
+		Name: "incident_requests_hit", Type: series.Gauge, Absent: true,
+		Help:   "The requests of others that an open incident has slowed or failed so far.",
+		Labels: []series.Label{cause, culprit, node},
 	})
 	m.total = m.Declare(&series.Family{
 		Name: "incidents_total", Type: series.Counter,
@@ -44,7 +59,7 @@ func NewMetrics(naming users.Naming) *Metrics {
 // Harmful leaves out the incidents that are only for information, which no metric counts.
 func Harmful(found []diagnosis.Incident) []diagnosis.Incident {
 	return slices.DeleteFunc(slices.Clone(found), func(i diagnosis.Incident) bool {
-		return i.Severity != diagnosis.Critical && i.Severity != diagnosis.Warning
+		return !i.Harmful()
 	})
 }
 
@@ -52,8 +67,8 @@ func Harmful(found []diagnosis.Incident) []diagnosis.Incident {
 func (m *Metrics) ShowAt(t time.Time, found []diagnosis.Incident) {
 	m.Lock()
 	defer m.Unlock()
-	m.active.Reset()
-	for _, cause := range diagnosis.Causes() {
+	m.resetOpen()
+	for _, cause := range catalog.Causes() {
 		m.total.With(string(cause)).Set(0)
 		m.seconds.With(string(cause)).Set(0)
 	}
@@ -64,30 +79,30 @@ func (m *Metrics) ShowAt(t time.Time, found []diagnosis.Incident) {
 		m.total.With(string(i.Cause)).Add(1)
 		m.seconds.With(string(i.Cause)).Add(min(i.End.Sub(i.Start.Time), t.Sub(i.Start.Time)).Seconds())
 		if !t.After(i.OverAt()) && !i.Brief() && hasStood(i.Cause, t.Sub(i.Start.Time)) {
-			m.activate(nameOf(&i))
+			m.activate(&i)
 		}
 	}
 }
 
 // hasStood holds back a cause that is found by ruling others out. The requests that
 // would show another, such as large lists, are logged only when they end.
-func hasStood(cause diagnosis.Cause, age time.Duration) bool {
+func hasStood(cause catalog.Cause, age time.Duration) bool {
 	const othersShowWithin = 12 * time.Second
-	return age >= othersShowWithin || !cause.Vague() && cause != diagnosis.ApiserverStarved
+	return age >= othersShowWithin || !cause.About().Vague && cause != catalog.ApiserverStarved
 }
 
-// name is what an incident is, apart from when. Its JSON form is part of the state file.
-type name struct {
-	Cause   diagnosis.Cause `json:"cause"`
-	Culprit string          `json:"culprit,omitempty"`
-	IsUser  bool            `json:"is_user,omitempty"`
+func (m *Metrics) resetOpen() {
+	m.active.Reset()
+	m.info.Reset()
+	m.hit.Reset()
 }
 
-func nameOf(i *diagnosis.Incident) name { return name{i.Cause, i.Culprit, i.CulpritIsUser} }
-
-func (m *Metrics) activate(n name) {
-	if n.IsUser && n.Culprit != "" {
-		n.Culprit = string(m.naming.Name([]byte(n.Culprit)))
+func (m *Metrics) activate(i *diagnosis.Incident) {
+	cause, culprit, nodes := string(i.Cause), i.Culprit, strings.Join(i.Nodes, ",")
+	if i.IsUser {
+		culprit = string(m.naming.Name([]byte(m.Person(culprit))))
 	}
-	m.active.With(string(n.Cause), n.Culprit).Set(1)
+	m.active.With(cause, culprit, nodes, string(i.Severity)).Set(1)
+	m.info.With(cause, culprit, nodes, i.ID, i.Cause.About().Title).Set(1)
+	m.hit.With(cause, culprit, nodes).Add(float64(i.RequestsHit))
 }

@@ -1,69 +1,52 @@
 package incidents
 
 import (
-	"encoding/json"
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 )
 
 const (
 	// settlesAfter is far longer than evidence comes after its harm. An older incident that turns up
-	// is no news: it is made by cutting the log at the window's start, or by reading it again.
+	// is no news, and changes none that is known: it is made by reading a part of the logs again.
 	settlesAfter = 10 * time.Minute
-	// Context is how much of the logs before an incident shows what is usual.
-	Context = 50 * time.Minute
 	// unsureFor is how long an open incident whose cause may yet change is not counted. A counter cannot take it back.
 	unsureFor = time.Minute
-	// drift is how far two judgements of one incident may miss each other, as the summary counts by whole seconds.
+	// drift is how far two judgements of one incident may miss each other.
 	drift = 2 * time.Second
+	// heldFor is how long an incident stays open when the logs have stopped in it, and batch how far the audit log may lag.
+	heldFor, batch = time.Hour, 35 * time.Second
 )
 
-// Tracker knows an incident again in each new judgement of followed logs, whatever has been
-// revised in it, and so counts it once. One goroutine uses it, while any number scrape its Metrics.
+// Tracker knows an incident again in each new judgement of followed logs, whatever has been revised in it,
+// and so counts it once and keeps its ID. One goroutine at a time uses it, while any number scrape its Metrics.
 type Tracker struct {
 	*Metrics
 	known []*tracked
+	// others are the latest judgement's notes, and its incidents that are only for information.
+	others []diagnosis.Incident
 	// settled is the time before which every incident has been seen.
 	settled time.Time
 }
 
 // tracked is one incident. Its JSON form is part of the state file.
 type tracked struct {
-	name
-	Start  time.Time `json:"start"`
-	End    time.Time `json:"end"`
-	OverAt time.Time `json:"over_at"`
-	// Counted and Lasted are what the counters have of it.
-	Counted bool          `json:"counted,omitempty"`
-	Lasted  time.Duration `json:"lasted,omitempty"`
+	diagnosis.Incident
+	// Counted and Lasted are what the counters have of it. Withdrawn is set if a later judgement did not have it.
+	Counted   bool          `json:"counted,omitempty"`
+	Lasted    time.Duration `json:"lasted,omitempty"`
+	Withdrawn bool          `json:"withdrawn,omitempty"`
 
 	// found is set if the latest judgement has it, and grew is when, by our clock, its latest harm was read.
-	found bool
-	grew  time.Time
-	// brief is set while it is too short to wake anyone, and sure while no evidence is expected to change its cause.
-	brief, sure bool
+	found, wasActive bool
+	grew             time.Time
 }
 
 // NewTracker returns a Tracker that has seen nothing.
 func NewTracker(naming users.Naming) *Tracker { return &Tracker{Metrics: NewMetrics(naming)} }
-
-// Since returns the time from which the next judgement must cover the logs. Zero means all of them.
-func (t *Tracker) Since() time.Time {
-	if t.settled.IsZero() {
-		return time.Time{}
-	}
-	since := t.settled
-	for _, k := range t.known {
-		if k.End.After(t.settled) && k.Start.Before(since) {
-			since = k.Start
-		}
-	}
-	return since.Add(-Context)
-}
 
 // Skip says that incidents which ended before a time are not to count.
 func (t *Tracker) Skip(before time.Time) { t.settled = before }
@@ -71,34 +54,35 @@ func (t *Tracker) Skip(before time.Time) { t.settled = before }
 // Settle says that all logs have been judged up to a time.
 func (t *Tracker) Settle(upTo time.Time) {
 	t.settled = upTo.Add(-settlesAfter)
-	since := t.Since()
-	t.known = slices.DeleteFunc(t.known, func(k *tracked) bool { return k.Counted && k.OverAt.Before(since) })
+	t.forgetOld(upTo)
 }
 
 // Update takes a judgement, whose newest record was read at a time by our clock.
 func (t *Tracker) Update(judged []diagnosis.Incident, read time.Time) {
+	t.others = slices.DeleteFunc(slices.Clone(judged), func(i diagnosis.Incident) bool { return i.Harmful() })
 	for _, k := range t.known {
-		k.found = false
+		k.found, k.Withdrawn = false, k.Withdrawn || k.found && k.End.After(t.settled)
 	}
 	judged = Harmful(judged)
 	// The best matches go first, so that of two incidents at one time neither is taken for the other revised.
 	for _, matches := range []func(*tracked, *diagnosis.Incident) bool{isSame, hasNewCulprit, hasNewCause} {
 		judged = slices.DeleteFunc(judged, func(i diagnosis.Incident) bool {
 			k := t.unite(func(k *tracked) bool { return matches(k, &i) })
-			if k != nil && !i.End.Before(t.settled) {
-				k.revise(&i, read)
+			if k != nil && (!i.End.Before(t.settled) || k.Summary == "") {
+				k.revise(i, read)
 			} else if k != nil {
-				k.found = true
+				k.found, k.Withdrawn, k.Down = true, false, i.Down
 			}
 			return k != nil
 		})
 	}
 	for _, i := range judged {
-		if !i.End.Before(t.settled) {
-			k := &tracked{Start: i.Start.Time}
-			k.revise(&i, read)
-			t.known = append(t.known, k)
+		// One that is no news is kept for the page, and never counted.
+		k := &tracked{Incident: i, found: true, grew: read}
+		if i.End.Before(t.settled) {
+			k.Counted, k.Lasted = true, i.End.Sub(i.Start.Time)
 		}
+		t.known = append(t.known, k)
 	}
 	// What was counted and then withdrawn is kept, as it may come back.
 	t.known = slices.DeleteFunc(t.known, func(k *tracked) bool { return !k.found && !k.Counted })
@@ -112,7 +96,7 @@ func (t *Tracker) EndBacklog(newest, written time.Time) {
 }
 
 func isSame(k *tracked, i *diagnosis.Incident) bool {
-	return k.name == nameOf(i) && i.Start.Sub(k.End) <= drift && k.Start.Sub(i.End.Time) <= drift
+	return k.Cause == i.Cause && k.Culprit == i.Culprit && i.Start.Sub(k.End.Time) <= drift && k.Start.Sub(i.End.Time) <= drift
 }
 
 func hasNewCulprit(k *tracked, i *diagnosis.Incident) bool {
@@ -120,60 +104,67 @@ func hasNewCulprit(k *tracked, i *diagnosis.Incident) bool {
 }
 
 func hasNewCause(k *tracked, i *diagnosis.Incident) bool {
-	return !k.found && !i.Start.After(k.OverAt) && !k.Start.After(i.OverAt())
+	return !k.found && !i.Start.After(k.OverAt()) && !k.Start.After(i.OverAt())
 }
 
 // unite returns the first incident that matches, or nil. Others of its name that match have turned out to be part of it.
 func (t *Tracker) unite(matches func(*tracked) bool) (first *tracked) {
 	t.known = slices.DeleteFunc(t.known, func(k *tracked) bool {
 		switch {
-		case !matches(k) || first != nil && (k.found || k.name != first.name):
+		case !matches(k) || first != nil && (k.found || k.Cause != first.Cause || k.Culprit != first.Culprit):
 			return false
 		case first == nil:
 			first = k
 			return false
 		}
-		first.Start, first.Counted, first.Lasted = earlier(first.Start, k.Start), first.Counted || k.Counted, first.Lasted+k.Lasted
+		first.Counted, first.Lasted = first.Counted || k.Counted, first.Lasted+k.Lasted
 		return true
 	})
 	return first
 }
 
-func (k *tracked) revise(i *diagnosis.Incident, read time.Time) {
-	if i.End.After(k.End) || k.grew.IsZero() {
+func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
+	if i.End.After(k.End.Time) || k.grew.IsZero() {
 		k.grew = read
 	}
-	k.sure = i.Confidence == diagnosis.Certain && !i.Cause.Vague()
-	k.brief = i.Brief() && (k.brief || !k.found)
 	// It has been found already if the judgement has split it in two.
-	if !k.found || i.End.After(k.End) {
-		k.End, k.OverAt = i.End.Time, i.OverAt()
+	if k.found && i.End.Before(k.End.Time) {
+		return
 	}
-	// A later start only means that the logs no longer reach back so far.
-	k.name, k.Start, k.found = nameOf(i), earlier(k.Start, i.Start.Time), true
+	// A much later start only means that the logs no longer reach back so far.
+	if i.ID = cmp.Or(k.ID, i.ID); k.found || i.Start.Sub(k.Start.Time) > batch {
+		i.Start = k.Start
+	}
+	k.Incident, k.found, k.Withdrawn = i, true, false
 }
 
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
+// Clocks are the times by which an incident is open.
+type Clocks struct {
+	// Now is ours, and Logs what the logs' own would show. Heard is the audit log's latest event, if one is followed.
+	Now, Logs, Heard time.Time
 }
 
-// Show brings the metrics up to a time by the logs' clock and by ours, and reports whether a counter has moved.
-func (t *Tracker) Show(logTime, now time.Time) (counted bool) {
+// isOpen holds an incident whose end would not have shown, as its program is still down or the audit log has not reached it.
+func (k *tracked) isOpen(c Clocks) bool {
+	unheard := k.wasActive && c.Heard.After(k.End.Add(-batch)) && c.Heard.Before(k.OverAt())
+	// Our own clock closes an incident in a log whose stamps lie in the future.
+	return k.found && (!c.Logs.After(k.OverAt()) && c.Now.Sub(k.grew) <= k.Quiet || (k.Down || unheard) && c.Now.Sub(k.End.Time).Abs() <= heldFor)
+}
+
+// Show brings the metrics up to some time, and reports whether a counter has moved.
+func (t *Tracker) Show(c Clocks) (counted bool) {
 	t.Lock()
 	defer t.Unlock()
-	t.active.Reset()
+	t.resetOpen()
 	for _, k := range t.known {
-		// Our own clock closes an incident in a log whose stamps lie in the future.
-		open := k.found && !logTime.After(k.OverAt) && now.Sub(k.grew) <= k.OverAt.Sub(k.End)
-		lasted := k.End.Sub(k.Start)
-		stood := hasStood(k.Cause, max(logTime.Sub(k.Start), lasted))
-		if open && stood && !k.brief {
-			t.activate(k.name)
+		open, lasted := k.isOpen(c), k.End.Sub(k.Start.Time)
+		stood := hasStood(k.Cause, max(c.Logs.Sub(k.Start.Time), lasted))
+		if open && stood && !k.Brief() {
+			t.activate(&k.Incident)
+			k.wasActive = true
 		}
-		if !k.Counted && (!open || k.sure && stood || lasted >= unsureFor) {
+		sure := k.Confidence == diagnosis.Certain && !k.Cause.About().Vague
+		if !k.Counted && (!open || sure && stood || c.Logs.Sub(k.Start.Time) >= unsureFor) {
 			t.total.With(string(k.Cause)).Add(1)
 			k.Counted, counted = true, true
 		}
@@ -183,37 +174,4 @@ func (t *Tracker) Show(logTime, now time.Time) (counted bool) {
 		}
 	}
 	return counted
-}
-
-// saved is part of the state file: add fields, but never rename or reuse one.
-type saved struct {
-	Series  []series.Saved `json:"series"`
-	Known   []tracked      `json:"known,omitempty"`
-	Settled time.Time      `json:"settled,omitzero"`
-}
-
-// MarshalJSON saves the totals, and the incidents that a judgement may find again.
-func (t *Tracker) MarshalJSON() ([]byte, error) {
-	t.Lock()
-	defer t.Unlock()
-	s := saved{Series: t.Save(), Settled: t.settled}
-	for _, k := range t.known {
-		s.Known = append(s.Known, *k)
-	}
-	return json.Marshal(s)
-}
-
-// UnmarshalJSON puts a new Tracker where the one that was saved had stopped.
-func (t *Tracker) UnmarshalJSON(data []byte) error {
-	t.Lock()
-	defer t.Unlock()
-	var s saved
-	if err := json.Unmarshal(data, &s); err != nil {
-		return err
-	}
-	for i := range s.Known {
-		t.known = append(t.known, &s.Known[i])
-	}
-	t.settled = s.Settled
-	return t.Restore(s.Series)
 }

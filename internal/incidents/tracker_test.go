@@ -1,7 +1,6 @@
 package incidents
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,8 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 )
@@ -18,10 +18,10 @@ import (
 func at(second int) time.Time { return time.Date(2026, time.May, 1, 12, 0, second, 0, time.UTC) }
 
 // incident is over right after its end.
-func incident(cause diagnosis.Cause, user string, start, end int) diagnosis.Incident {
+func incident(cause catalog.Cause, user string, start, end int) diagnosis.Incident {
 	return diagnosis.Incident{
-		Cause: cause, Culprit: user, CulpritIsUser: user != "", Severity: diagnosis.Critical, Confidence: diagnosis.Certain,
-		Start: summary.Time{Time: at(start)}, End: summary.Time{Time: at(end)},
+		Cause: cause, Culprit: user, Inner: diagnosis.Inner{IsUser: user != ""}, Summary: "It broke.", Severity: catalog.Critical, Confidence: diagnosis.Certain,
+		Start: signal.Time{Time: at(start)}, End: signal.Time{Time: at(end)},
 	}
 }
 
@@ -45,11 +45,11 @@ func shown(t *testing.T, m *Metrics) string {
 }
 
 func TestAnIncidentCountsOnceHoweverItIsRevised(t *testing.T) {
-	const disk, slow, loop = diagnosis.EtcdDisk, diagnosis.StorageSlow, diagnosis.WriteLoop
+	const disk, slow, loop = catalog.EtcdDisk, catalog.StorageSlow, catalog.WriteLoop
 	type judgement = []diagnosis.Incident
 	info := incident(disk, "", 0, 10)
-	info.Severity = diagnosis.Info
-	guess := incident(diagnosis.ApiserverStarved, "", 0, 10)
+	info.Severity = catalog.Info
+	guess := incident(catalog.ApiserverStarved, "", 0, 10)
 	guess.Confidence = diagnosis.Likely
 	for name, c := range map[string]struct {
 		judgements []judgement
@@ -92,10 +92,10 @@ func TestAnIncidentCountsOnceHoweverItIsRevised(t *testing.T) {
 			tracker := NewTracker(users.System)
 			for _, judged := range c.judgements {
 				if restarts {
-					saved, err := json.Marshal(tracker)
+					saved, err := tracker.Marshal(catalog.Site)
 					testlog.Must(t, err)
 					tracker = NewTracker(users.System)
-					testlog.Must(t, json.Unmarshal(saved, tracker))
+					testlog.Must(t, tracker.Unmarshal(saved, catalog.Site))
 				}
 				now := at(0)
 				for _, i := range judged {
@@ -105,9 +105,9 @@ func TestAnIncidentCountsOnceHoweverItIsRevised(t *testing.T) {
 				}
 				tracker.Update(judged, now)
 				tracker.Settle(now)
-				tracker.Show(now, now)
+				tracker.Show(Clocks{Now: now, Logs: now})
 			}
-			tracker.Show(at(c.now), at(c.now))
+			tracker.Show(Clocks{Now: at(c.now), Logs: at(c.now)})
 			if got := shown(t, tracker.Metrics); got != c.want {
 				t.Errorf("%s (restarts: %v): %q, want %q", name, restarts, got, c.want)
 			}
@@ -116,7 +116,7 @@ func TestAnIncidentCountsOnceHoweverItIsRevised(t *testing.T) {
 }
 
 func TestSavedIncidentsOverTime(t *testing.T) {
-	found := []diagnosis.Incident{incident(diagnosis.RequestFlood, "system:node:a", 10, 30)}
+	found := []diagnosis.Incident{incident(catalog.RequestFlood, "system:node:a", 10, 30)}
 	m := NewMetrics(users.System)
 	for second, want := range map[int]string{
 		9: " /  / ", 25: "request_flood|system:node:*=1 / request_flood=1 / request_flood=15", 31: " / request_flood=1 / request_flood=20",

@@ -4,17 +4,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 )
 
 // baselineSections say so even when nothing has changed.
-func (r report) baselineSections() []section {
+func (r view) baselineSections() []section {
 	b := r.Baseline
 	if b == nil {
 		return nil
 	}
-	note := "The baseline is from " + summary.TimeSpan(b.First.Time, b.Last.Time) + ". "
+	note := "The baseline is from " + tables.TimeSpan(b.First.Time, b.Last.Time) + ". "
 	if len(b.Changes) > 0 {
 		note += "These rates or latencies have at least doubled or halved. "
 	} else if b.Compared != "nothing" {
@@ -24,7 +24,7 @@ func (r report) baselineSections() []section {
 	if b.Compared == "traces" {
 		columns = []string{"Slow per s before", "Now", "Mean before", "Now", "Client"}
 	}
-	latency := func(u diagnosis.Usage) string {
+	latency := func(u report.Usage) string {
 		switch {
 		case u.Count == 0:
 			return "-"
@@ -38,14 +38,14 @@ func (r report) baselineSections() []section {
 		errorsNote = "There is no error that the baseline does not have."
 	}
 	return []section{
-		table(r, "Changes against the baseline", strings.TrimSpace(note+strings.Join(b.Limits, " ")), columns, b.Changes, func(c diagnosis.Change) row {
+		table(r, "Changes against the baseline", strings.TrimSpace(note+strings.Join(b.Limits, " ")), columns, b.Changes, func(c report.Change) row {
 			return row{Cells: []string{perSecond(c.Before), perSecond(c.After), latency(c.Before), latency(c.After), c.Name}}
 		}),
-		table(r, "New errors", errorsNote, []string{"Count", "Error"}, b.NewErrors, func(e diagnosis.NewError) row { return r.occurrenceRow(e.Occurrences, e.Name) }),
+		table(r, "New errors", errorsNote, []string{"Count", "Error"}, b.NewErrors, func(e report.NewError) row { return r.occurrenceRow(e.Occurrences, e.Name) }),
 	}
 }
 
-func perSecond(u diagnosis.Usage) string {
+func perSecond(u report.Usage) string {
 	if u.PerSecond >= 10 {
 		return strconv.FormatFloat(u.PerSecond, 'f', 0, 64)
 	}
@@ -53,4 +53,4 @@ func perSecond(u diagnosis.Usage) string {
 }
 
 // allSections are the tables of every format.
-func (r report) allSections() []section { return append(r.baselineSections(), r.sections()...) }
+func (r view) allSections() []section { return append(r.baselineSections(), r.sections()...) }

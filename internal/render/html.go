@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 )
 
 //go:embed page
@@ -62,17 +62,17 @@ type Page struct {
 }
 
 // NewPage shows single requests only if the summary has kept its marks.
-func NewPage(model *diagnosis.Report) *Page {
+func NewPage(model *report.Report) *Page {
 	var plain strings.Builder
 	_ = Text(&plain, model, false)
-	return &Page{newPageData(report{model}), plain.String()}
+	return &Page{newPageData(view{model}), plain.String()}
 }
 
 // LinkTo gives a live page the path of the metrics.
 func (p *Page) LinkTo(metrics string) { p.data.Metrics = metrics }
 
 // HTML writes the report as one file that loads nothing.
-func HTML(out io.Writer, model *diagnosis.Report) error { return NewPage(model).Write(out, false) }
+func HTML(out io.Writer, model *report.Report) error { return NewPage(model).Write(out, false) }
 
 // WriteData writes what a live page asks for to keep itself current. It is no stable format.
 func (p *Page) WriteData(out io.Writer) error { return json.NewEncoder(out).Encode(&p.data) }

@@ -2,38 +2,26 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
-	"slices"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
-// report lets this package give methods to the model.
-type report struct{ *diagnosis.Report }
+// view lets this package give methods to the model.
+type view struct{ *report.Report }
 
 // JSON writes the report with every row that was kept.
-func JSON(out io.Writer, r *diagnosis.Report) error {
-	plain := *r
-	plain.Findings = slices.Clone(r.Findings)
-	for i := range plain.Findings {
-		f := &plain.Findings[i]
-		f.Summary, f.Next = wording.PlainSpaces(f.Summary), wording.PlainSpaces(f.Next)
-	}
-	plain.Verdict.Summary, plain.Incidents = wording.PlainSpaces(r.Verdict.Summary), slices.Clone(r.Incidents)
-	for i := range plain.Incidents {
-		in := &plain.Incidents[i]
-		in.Summary, in.Next, in.Evidence, in.Missing = wording.PlainSpaces(in.Summary), wording.PlainSpaces(in.Next), slices.Clone(in.Evidence), slices.Clone(in.Missing)
-		for e := range in.Evidence {
-			in.Evidence[e].Text = wording.PlainSpaces(in.Evidence[e].Text)
-		}
-		for m := range in.Missing {
-			in.Missing[m] = wording.PlainSpaces(in.Missing[m])
-		}
-	}
-	encoder := json.NewEncoder(out)
+func JSON(out io.Writer, r *report.Report) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(plain)
+	if err := encoder.Encode(r); err != nil {
+		return err
+	}
+	_, err := out.Write(bytes.ReplaceAll(text.Bytes(), []byte(wording.Nbsp), []byte{' '}))
+	return err
 }

@@ -8,22 +8,24 @@ import (
 	"strings"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
 // markdown leaves errors to its bufio.Writer, which keeps the first.
 type markdown struct {
-	report
+	view
 	out *bufio.Writer
 }
 
 // Markdown writes the report for a ticket or a post-mortem, in GitHub's dialect.
-func Markdown(out io.Writer, model *diagnosis.Report) error {
-	m := markdown{report{model}, bufio.NewWriter(out)}
+func Markdown(out io.Writer, model *report.Report) error {
+	m := markdown{view{model}, bufio.NewWriter(out)}
 	m.line("# kube-apiserver log report\n\n**%s**", m.Verdict.Summary)
 	for i := range m.Incidents {
-		m.incident(&m.Incidents[i], m.Symptoms(i))
+		m.incident(&m.Incidents[i])
 	}
 	others := m.Symptoms(-1)
 	if len(others) > 0 {
@@ -48,26 +50,23 @@ func Markdown(out io.Writer, model *diagnosis.Report) error {
 	return m.out.Flush()
 }
 
-func (m markdown) incident(i *diagnosis.Incident, effects []diagnosis.Finding) {
+func (m markdown) incident(i *diagnosis.Incident) {
 	m.line("\n## %s\n\n**%s**, %s (%s), from %s.\n\n%s\n\n**Next:** %s", i.Title(), strings.ToUpper(string(i.Severity)),
-		string(i.Cause), string(i.Confidence), summary.TimeSpan(i.Start.Time, i.End.Time), i.Summary, i.Next)
+		string(i.Cause), string(i.Confidence), tables.TimeSpan(i.Start.Time, i.End.Time), i.Summary, i.Next)
 	if i.Command != "" {
 		// No line of an indented block can end it.
 		_, _ = m.out.WriteString("\n    " + strings.ReplaceAll(wording.PlainSpaces(i.Command), "\n", "\n    ") + "\n")
 	}
-	m.line("\n**Evidence:**\n")
-	for _, reason := range i.Evidence {
-		if reason.File == "" {
-			m.line("- %s", reason.Text)
-		} else {
-			m.line("- %s (%s)", reason.Text, m.Cite([]summary.Evidence{reason.Evidence}))
+	if where := whereOf(i); where != "" {
+		m.line("\n**Where:** %s", where)
+	}
+	for n, reasons := range [][]diagnosis.Reason{i.Evidence, changesOf(i), effectsOf(i)} {
+		if len(reasons) > 0 {
+			m.line("\n**%s:**\n", []string{"Evidence", "Changes", "Effects"}[n])
 		}
-	}
-	if len(effects) > 0 {
-		m.line("\n**Effects:**\n")
-	}
-	for _, f := range effects {
-		m.line("- %s", f.Summary)
+		for _, reason := range reasons {
+			m.line("- %s (%s)", reason.Text, m.Cite([]signal.Evidence{reason.Evidence}))
+		}
 	}
 	if i.Hit != "" {
 		m.line("\n**Hit:** %s", i.Hit)
@@ -75,7 +74,7 @@ func (m markdown) incident(i *diagnosis.Incident, effects []diagnosis.Finding) {
 	if len(i.Missing) > 0 {
 		m.line("\n**Would settle it:** %s", strings.Join(i.Missing, "; "))
 	}
-	m.table(table(m.report, "", "", []string{"Slow", "Refused", "Slowest", "Who was hit"}, i.Victims, func(v diagnosis.Victim) row {
+	m.table(table(m.view, "", "", []string{"Slow", "Refused", "Slowest", "Who was hit"}, i.Victims, func(v diagnosis.Victim) row {
 		return row{Cells: []string{wording.Number(v.Slow), wording.Number(v.Refused), v.SlowestSeconds.String(), v.Name}}
 	}))
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
@@ -70,15 +70,15 @@ func (b *pageBuilder) addMarks() {
 		b.data.Waterfalls = append(b.data.Waterfalls, b.waterfall(q))
 		waterfalls[place{q.Evidence.File, q.Evidence.Offset}] = len(b.data.Waterfalls)
 	}
-	start := func(m summary.Mark) int64 { return m.At.Micros - microseconds(m.Seconds) }
+	start := func(m tables.Mark) int64 { return m.At.Micros - microseconds(m.Seconds) }
 	marks, c := b.Summary.SlowMarks(), &b.data.Marks
-	slices.SortStableFunc(marks, func(x, y summary.Mark) int { return cmp.Compare(start(x), start(y)) })
+	slices.SortStableFunc(marks, func(x, y tables.Mark) int { return cmp.Compare(start(x), start(y)) })
 	for _, m := range marks {
 		target := m.Target()
 		c.Lane, c.Start, c.Took = append(c.Lane, b.laneOf(m.Source)), append(c.Start, b.micros(start(m))), append(c.Took, microseconds(m.Seconds))
 		c.Cause, c.Verb, c.Resource = append(c.Cause, b.word(m.Cause.String())), append(c.Verb, b.word(target.Verb)), append(c.Resource, b.word(resourceOf(target)))
 		c.Client, c.Webhook = append(c.Client, b.word(m.Client)), append(c.Webhook, b.word(m.Webhook))
-		c.Waterfall = append(c.Waterfall, waterfalls[place{summary.CleanWhole(m.At.File.Name), m.At.Offset}])
+		c.Waterfall = append(c.Waterfall, waterfalls[place{b.Path(m.At.File.Name), m.At.Offset}])
 		b.addPlace(&c.placeColumns, m.At, m.AuditID)
 	}
 	if drawn := int64(len(marks)); drawn < b.Totals.SlowRequests {
@@ -87,12 +87,12 @@ func (b *pageBuilder) addMarks() {
 	}
 }
 
-func resourceOf(t summary.Target) string {
+func resourceOf(t tables.Target) string {
 	t.Verb = ""
 	return t.Phrase()[1:]
 }
 
-func (b *pageBuilder) waterfall(q summary.Request) waterfall {
+func (b *pageBuilder) waterfall(q tables.Request) waterfall {
 	w := waterfall{Title: q.Title(), User: b.word(q.User), UserAgent: b.word(q.UserAgent), Omitted: q.StepsOmitted}
 	c := &w.Steps
 	for _, s := range q.Steps {
@@ -103,18 +103,18 @@ func (b *pageBuilder) waterfall(q summary.Request) waterfall {
 }
 
 func (b *pageBuilder) addRates() {
-	kind, c := summary.RequestSource(b.Summary.Slices), &b.data.Rates
+	kind, c := tables.RequestSource(b.Summary.Slices), &b.data.Rates
 	for _, step := range b.Summary.Steps(rateSteps, b.edges) {
 		var records, etcdRecords, failed int64
-		var all summary.Tally
+		var all tables.Tally
 		for _, slice := range step {
 			records, etcdRecords = records+slice.Records, etcdRecords+slice.EtcdRecords
-			for t := range slice.Of(summary.Users, summary.Calls) {
+			for t := range slice.Of(tables.Users, tables.Calls) {
 				switch {
 				case t.Source.Kind != kind:
-				case t.Topic == summary.Users:
+				case t.Topic == tables.Users:
 					all.Add(t)
-				case summary.IsRefusal(t) && (t.Name(3) == summary.Failed || t.Name(3) == summary.Throttled):
+				case tables.IsRefusal(t) && (t.Name(3) == tables.Failed || t.Name(3) == tables.Throttled):
 					failed += t.Count
 				}
 			}

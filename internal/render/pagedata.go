@@ -6,17 +6,20 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
 // pageData is what the page's script draws. To keep it small, long lists are in columns, and their strings are indexes into Words.
 type pageData struct {
-	Title    string            `json:"title"`
-	Verdict  diagnosis.Verdict `json:"verdict"`
-	Redacted bool              `json:"redacted"`
-	Live     *diagnosis.Live   `json:"live"`
+	Title    string         `json:"title"`
+	Verdict  report.Verdict `json:"verdict"`
+	Redacted bool           `json:"redacted"`
+	Live     *report.Live   `json:"live"`
 	// Metrics is the path that a live page links to.
 	Metrics   string         `json:"metrics"`
 	Incidents []pageIncident `json:"incidents"`
@@ -70,10 +73,10 @@ type placeColumns struct {
 
 type pageIncident struct {
 	Title      string               `json:"title"`
-	Cause      diagnosis.Cause      `json:"cause"`
+	Cause      catalog.Cause        `json:"cause"`
 	Culprit    string               `json:"culprit"`
 	IsUser     bool                 `json:"isUser"`
-	Severity   diagnosis.Severity   `json:"severity"`
+	Severity   catalog.Severity     `json:"severity"`
 	Confidence diagnosis.Confidence `json:"confidence"`
 	Start      pageTime             `json:"start"`
 	End        pageTime             `json:"end"`
@@ -95,15 +98,15 @@ type pageReason struct {
 }
 
 type pageFinding struct {
-	Severity diagnosis.Severity `json:"severity"`
-	Summary  string             `json:"summary"`
-	Next     string             `json:"next"`
-	Evidence []citation         `json:"evidence"`
+	Severity catalog.Severity `json:"severity"`
+	Summary  string           `json:"summary"`
+	Next     string           `json:"next"`
+	Evidence []citation       `json:"evidence"`
 }
 
 // pageBuilder fills a pageData.
 type pageBuilder struct {
-	report
+	view
 	data  pageData
 	words map[string]word
 	files map[*analysis.File]word
@@ -111,8 +114,8 @@ type pageBuilder struct {
 	edges []time.Time
 }
 
-func newPageData(r report) pageData {
-	b := &pageBuilder{report: r, words: map[string]word{}, files: map[*analysis.File]word{}}
+func newPageData(r view) pageData {
+	b := &pageBuilder{view: r, words: map[string]word{}, files: map[*analysis.File]word{}}
 	b.data = pageData{Title: "kube-apiserver log report", Verdict: r.Verdict, Redacted: r.Redacted, Live: r.Live, Facts: r.facts(), Baseline: r.baselineSections()}
 	if len(r.Apiservers) == 1 {
 		b.data.Title += " on " + r.Apiservers[0].Name
@@ -167,12 +170,12 @@ func (b *pageBuilder) addIncidents() {
 	const mostWithEdges = 10
 	for n, i := range b.Incidents {
 		incident := pageIncident{
-			Title: i.Title(), Cause: i.Cause, Culprit: i.Culprit, IsUser: i.CulpritIsUser, Severity: i.Severity, Confidence: i.Confidence,
+			Title: i.Title(), Cause: i.Cause, Culprit: i.Culprit, IsUser: i.IsUser, Severity: i.Severity, Confidence: i.Confidence,
 			Start: b.time(i.Start.Time), End: b.time(i.End.Time), Ongoing: b.IsOngoing(&i), Over: b.IsOver(&i),
-			Summary: i.Summary, Next: i.Next, Command: wording.PlainSpaces(i.Command), Victims: i.Victims, Missing: i.Missing,
+			Summary: strings.TrimSpace(i.Summary + " " + whereOf(&i)), Next: i.Next, Command: wording.PlainSpaces(i.Command), Victims: i.Victims, Missing: i.Missing,
 			Hit: i.Hit, Findings: b.findings(n),
 		}
-		for _, reason := range i.Evidence {
+		for _, reason := range slices.Concat(i.Evidence, changesOf(&i), effectsOf(&i)) {
 			incident.Evidence = append(incident.Evidence, pageReason{reason.Text, b.cite(reason.Evidence)})
 		}
 		if b.data.Incidents = append(b.data.Incidents, incident); n < mostWithEdges {
@@ -207,7 +210,7 @@ func (b *pageBuilder) word(text string) word {
 	return w
 }
 
-func (b *pageBuilder) cite(e summary.Evidence) citation {
+func (b *pageBuilder) cite(e signal.Evidence) citation {
 	if e.File == "" {
 		return citation{}
 	}
@@ -216,11 +219,11 @@ func (b *pageBuilder) cite(e summary.Evidence) citation {
 		c.Time = new(b.time(e.Time.Time))
 	}
 	e.AuditID = ""
-	c.Place = wording.PlainSpaces(b.Cite([]summary.Evidence{e}))
+	c.Place = wording.PlainSpaces(b.Cite([]signal.Evidence{e}))
 	return c
 }
 
-func (b *pageBuilder) addPlace(to *placeColumns, at summary.Place, auditID string) {
+func (b *pageBuilder) addPlace(to *placeColumns, at tables.Place, auditID string) {
 	file, known := b.files[at.File]
 	if !known {
 		file = b.word(strings.TrimRight(b.cite(b.Evidence(at, "")).Place, "0123456789"))
@@ -229,8 +232,8 @@ func (b *pageBuilder) addPlace(to *placeColumns, at summary.Place, auditID strin
 	if at.File != nil && at.File.Flat {
 		at.Line = at.Offset
 	}
-	to.File, to.Line, to.AuditID = append(to.File, file), append(to.Line, at.Line), append(to.AuditID, summary.Clean(auditID))
+	to.File, to.Line, to.AuditID = append(to.File, file), append(to.Line, at.Line), append(to.AuditID, signal.Clean(auditID))
 }
 
 // microseconds are whole, and so short to write.
-func microseconds(s summary.Seconds) int64 { return int64(min(s*1e6, 1<<53) + 0.5) }
+func microseconds(s signal.Seconds) int64 { return int64(min(s*1e6, 1<<53) + 0.5) }

@@ -9,7 +9,8 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
@@ -56,25 +57,25 @@ func (b *pageBuilder) addLanes() {
 		name string
 	}{{frame.Apiserver, "apiserver"}, {frame.Etcd, "etcd"}, {frame.Audit, "audit log"}} {
 		for _, source := range b.Summary.Analysis().Of(of.kind) {
-			b.data.Lanes = append(b.data.Lanes, lane{of.name, summary.CleanWhole(source.Name), source})
+			b.data.Lanes = append(b.data.Lanes, lane{of.name, b.NameOf(source), source})
 		}
 	}
 	b.addRuns()
 	b.addStalls()
 	b.addWebhookOutages()
-	b.addOutages(summary.Errors, summary.ByNames(1), func(t *summary.Tally) event { return event{Kind: "error", Title: "Error: " + t.Name(0)} })
-	b.addOutages(summary.Deaths, summary.ByNames(1), func(*summary.Tally) event { return event{Kind: "crash", Title: "The apiserver died"} })
-	b.addOutages(summary.Faults, where(3, func(t *summary.Tally) bool { return t.Name(3) == "" && !isWebhookFault(t) }), func(t *summary.Tally) event {
+	b.addOutages(tables.Errors, tables.ByNames(1), func(t *tables.Tally) event { return event{Kind: "error", Title: "Error: " + t.Name(0)} })
+	b.addOutages(tables.Deaths, tables.ByNames(1), func(*tables.Tally) event { return event{Kind: "crash", Title: "The apiserver died"} })
+	b.addOutages(tables.Faults, where(3, func(t *tables.Tally) bool { return t.Name(3) == "" && !isWebhookFault(t) }), func(t *tables.Tally) event {
 		return event{Kind: "error", Title: joinNames(t.Name(2), t.Name(0), t.Name(1))}
 	})
-	b.addOutages(summary.EtcdEvents, where(3, isEtcdEvent), func(t *summary.Tally) event {
+	b.addOutages(tables.EtcdEvents, where(3, nil), func(t *tables.Tally) event {
 		e := event{Kind: "etcd_event", Title: joinNames("etcd", t.Name(1), t.Name(0))}
-		if kind := etcdlog.Kind(t.Name(1)); t.Name(2) == summary.Ordinary || kind == etcdlog.Compacted || kind == etcdlog.Started || kind == etcdlog.Stopping {
+		if kind := etcdlog.Kind(t.Name(1)); t.Name(2) == tables.Ordinary || kind == etcdlog.Compacted || kind == etcdlog.Started || kind == etcdlog.Stopping {
 			e.Kind = "etcd_routine"
 		}
 		return e
 	})
-	b.addOutages(summary.EtcdRequests, func(*summary.Tally) string { return "all" }, func(*summary.Tally) event {
+	b.addOutages(tables.EtcdRequests, func(*tables.Tally) string { return "all" }, func(*tables.Tally) event {
 		return event{Kind: "etcd_slow", Title: "Slow requests in etcd"}
 	})
 	slices.SortStableFunc(b.data.Events, func(a, b event) int { return cmp.Compare(a.Start, b.Start) })
@@ -90,7 +91,7 @@ func (b *pageBuilder) addRuns() {
 		for _, run := range a.Runs {
 			e := event{
 				Kind: "run", Lanes: []int{i}, Start: b.time(run.Start.Time), End: b.time(run.Last), Count: 1,
-				Title: strings.TrimSpace("The apiserver's log " + summary.Clean(run.Version)), At: b.cite(b.Evidence(summary.PlaceOf(run.Start), "")),
+				Title: strings.TrimSpace("The apiserver's log " + signal.Clean(run.Version)), At: b.cite(b.Evidence(tables.PlaceOf(run.Start), "")),
 			}
 			b.data.Events = append(b.data.Events, e)
 			switch e.End = e.Start; {
@@ -121,7 +122,7 @@ func (b *pageBuilder) addStalls() {
 			}
 		}
 		if s.Requests > 0 {
-			e.Notes = []string{"It hit " + summary.ListShares(s.Clients, most) + ", on " + summary.ListShares(s.Resources, most) + "."}
+			e.Notes = []string{"It hit " + tables.ListShares(s.Clients, most) + ", on " + tables.ListShares(s.Resources, most) + "."}
 		}
 		if others := s.Others(); others != "" {
 			e.Notes = append(e.Notes, "It came along with "+others+".")
@@ -140,13 +141,13 @@ func (b *pageBuilder) addWebhookOutages() {
 	outage := func(kind, title, webhook string) event {
 		return event{Kind: kind, Title: title, Webhook: []string{webhook}, Cause: []string{analysis.CauseWebhook.String()}}
 	}
-	b.addOutages(summary.WebhookFailures, summary.ByNames(3), func(t *summary.Tally) event {
+	b.addOutages(tables.WebhookFailures, tables.ByNames(3), func(t *tables.Tally) event {
 		return outage("failed_"+t.Name(1), "Webhook "+t.Name(0)+" failed "+t.Name(1)+": "+t.Name(2), t.Name(0))
 	})
 	// The apiserver's log has told of its admission webhooks above.
-	b.addOutages(summary.Faults, where(3, func(t *summary.Tally) bool {
+	b.addOutages(tables.Faults, where(3, func(t *tables.Tally) bool {
 		return isWebhookFault(t) && (t.Name(2) != string(parser.FaultAdmissionWebhook) || len(b.WebhookFailures) == 0)
-	}), func(t *summary.Tally) event {
+	}), func(t *tables.Tally) event {
 		kind := "failed_closed"
 		if t.Name(1) == analysis.FailedOpen {
 			kind = "failed_open"
@@ -155,9 +156,9 @@ func (b *pageBuilder) addWebhookOutages() {
 	})
 }
 
-func (b *pageBuilder) addOutages(topic summary.Topic, by func(*summary.Tally) string, describe func(*summary.Tally) event) {
+func (b *pageBuilder) addOutages(topic tables.Topic, by func(*tables.Tally) string, describe func(*tables.Tally) event) {
 	pause := outagePause
-	if topic == summary.EtcdEvents || topic == summary.EtcdRequests {
+	if topic == tables.EtcdEvents || topic == tables.EtcdRequests {
 		pause = etcdPause
 	}
 	for _, t := range b.Summary.Outages(topic, by, pause, mostOutages) {
@@ -171,9 +172,9 @@ func (b *pageBuilder) addOutages(topic summary.Topic, by func(*summary.Tally) st
 }
 
 // where tells apart by their first n names the tallies that keep chooses.
-func where(n int, keep func(*summary.Tally) bool) func(*summary.Tally) string {
-	names := summary.ByNames(n)
-	return func(t *summary.Tally) string {
+func where(n int, keep func(*tables.Tally) bool) func(*tables.Tally) string {
+	names := tables.ByNames(n)
+	return func(t *tables.Tally) string {
 		if keep != nil && !keep(t) {
 			return ""
 		}
@@ -181,9 +182,7 @@ func where(n int, keep func(*summary.Tally) bool) func(*summary.Tally) string {
 	}
 }
 
-func isWebhookFault(t *summary.Tally) bool { return strings.HasSuffix(t.Name(2), "_webhook") }
-
-func isEtcdEvent(t *summary.Tally) bool { return etcdlog.Kind(t.Name(1)) != summary.HasPeers }
+func isWebhookFault(t *tables.Tally) bool { return strings.HasSuffix(t.Name(2), "_webhook") }
 
 func joinNames(names ...string) string {
 	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), ": ")

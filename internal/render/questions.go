@@ -8,7 +8,8 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
@@ -23,7 +24,7 @@ type question struct {
 const needsAudit, needsEtcd = "needs the audit log", "needs etcd's log"
 
 // questionSections ends with the questions that got no table, so that a missing table is never taken for a zero.
-func (r report) questionSections() (sections []section) {
+func (r view) questionSections() (sections []section) {
 	if r.RequestTables == nil && len(r.Logs) == 0 {
 		return nil
 	}
@@ -44,32 +45,32 @@ func (r report) questionSections() (sections []section) {
 
 // requests words the tables of all requests, for the log that they came from.
 type requests struct {
-	report report
-	*summary.RequestTables
+	view
+	*tables.RequestTables
 	// who is "User", or "Client" for request lines.
 	who string
 }
 
 func (q requests) lacks(what string) bool { return slices.Contains(q.RequestsLack, what) }
 
-func (r report) requestQuestions() []question {
-	q := requests{r, cmp.Or(r.RequestTables, new(summary.RequestTables)), "User"}
+func (r view) requestQuestions() []question {
+	q := requests{r, cmp.Or(r.RequestTables, new(tables.RequestTables)), "User"}
 	var noRequests, noAudit, reduced, noLists, noWebhooks string
 	switch {
-	case r.RequestTables == nil && slices.ContainsFunc(r.Logs, func(l summary.Log) bool { return l.Kind == "audit" }):
+	case r.RequestTables == nil && slices.ContainsFunc(r.Logs, func(l tables.Log) bool { return l.Kind == "audit" }):
 		noRequests = "The audit log has no finished request in this time."
 	case r.RequestTables == nil:
 		noRequests = needsAudit
-	case q.RequestsFrom == summary.FromRequestLines:
+	case q.RequestsFrom == tables.FromRequestLines:
 		q.who, noAudit = "Client", needsAudit
-	case r.Totals.SlowRequests == 0 && slices.ContainsFunc(q.Phases, func(p summary.CauseTime) bool { return p.Cause == "webhook" }):
+	case r.Totals.SlowRequests == 0 && slices.ContainsFunc(q.Phases, func(p tables.CauseTime) bool { return p.Cause == "webhook" }):
 		noWebhooks = "No call failed, but requests waited for a webhook. Only the apiserver's traces name a slow one."
 	}
-	if q.lacks(summary.LacksDurations) {
+	if q.lacks(tables.LacksDurations) {
 		// GKE's entries have no URI either, and the legacy format has no annotations or messages.
 		reduced = "This form of the audit log does not tell."
 	}
-	if q.lacks(summary.LacksReads) {
+	if q.lacks(tables.LacksReads) {
 		noLists = "The audit log has no get or list: its policy, or the export, may leave reads out."
 	}
 	if len(r.Apiservers) == 0 {
@@ -99,7 +100,7 @@ func (r report) requestQuestions() []question {
 }
 
 // latency tells what is very fast from what was not timed, as a watch is not.
-func latency(s summary.Seconds) string {
+func latency(s signal.Seconds) string {
 	switch {
 	case s == 0:
 		return "-"
@@ -112,25 +113,25 @@ func latency(s summary.Seconds) string {
 func (q requests) userSection() section {
 	notes := []string{q.leaders(q.Users)}
 	switch {
-	case q.lacks(summary.LacksDurations):
+	case q.lacks(tables.LacksDurations):
 		notes = append(notes, "This form of the audit log has no durations.")
-	case q.RequestsFrom == summary.FromRequestLines:
+	case q.RequestsFrom == tables.FromRequestLines:
 		notes = append(notes, "Request lines name no user, so these are User-Agents. Watches count, but not their time.")
 	default:
 		notes = append(notes, "Watches count, but not their time.")
 	}
-	if q.lacks(summary.LacksReads) {
+	if q.lacks(tables.LacksReads) {
 		notes = append(notes, "There is no get or list: the audit policy may leave reads out.")
 	}
-	return table(q.report, "Who sends and costs the most", strings.Join(notes, " "), []string{"Requests", "In all", "Median", "p99", q.who}, q.Users,
-		func(u summary.User) row {
+	return table(q.view, "Who sends and costs the most", strings.Join(notes, " "), []string{"Requests", "In all", "Median", "p99", q.who}, q.Users,
+		func(u tables.User) row {
 			return row{Cells: []string{wording.Number(u.Count), latency(u.Seconds), latency(u.P50), latency(u.P99), u.Name}}
 		})
 }
 
 // leaders names who sent the most and who took the most time, as --top may hide either.
-func (requests) leaders(users []summary.User) string {
-	var all, most, costliest summary.NamedTiming
+func (requests) leaders(users []tables.User) string {
+	var all, most, costliest tables.NamedTiming
 	for _, u := range users {
 		all.Count, all.Seconds = all.Count+u.Count, all.Seconds+u.Seconds
 		if u.Name != series.Other && u.Count > most.Count {
@@ -151,8 +152,8 @@ func (requests) leaders(users []summary.User) string {
 }
 
 func (q requests) listSection() section {
-	return table(q.report, "Unpaginated LISTs", "They have no limit, or resourceVersion=0, with which the cache ignores it.",
-		timingColumns(q.who+": resource"), q.UnpagedLists, func(c summary.Call) row {
+	return table(q.view, "Unpaginated LISTs", "They have no limit, or resourceVersion=0, with which the cache ignores it.",
+		timingColumns(q.who+": resource"), q.UnpagedLists, func(c tables.Call) row {
 			return row{Cells: []string{wording.Number(c.Count), latency(c.Seconds), latency(c.SlowestSeconds), c.User + ": " + c.Resource}}
 		})
 }
@@ -161,7 +162,7 @@ func (q requests) listSection() section {
 var phases = map[string]struct{ words, cause string }{
 	"queue": {"flow control's queues", "other"}, "authentication": {"authentication", "other"}, "authorization": {"authorization", "other"},
 	"webhook": {"admission webhooks", "webhook"}, "storage": {"etcd", "storage"}, "response": {"writing the response", "response"},
-	"other": {"none of these", "other"}, summary.NotDivided: {"not divided by the log", "other"},
+	"other": {"none of these", "other"}, tables.NotDivided: {"not divided by the log", "other"},
 }
 
 func (q requests) phaseSection() section {
@@ -170,9 +171,9 @@ func (q requests) phaseSection() section {
 		Note: "Of all requests of 500" + wording.Nbsp + "ms or more. ",
 	}
 	switch {
-	case q.RequestsFrom == summary.FromRequestLines:
+	case q.RequestsFrom == tables.FromRequestLines:
 		s.Note += "Request lines time only the queues, authentication and authorization; the rest is from traces."
-	case q.lacks(summary.LacksLatency):
+	case q.lacks(tables.LacksLatency):
 		s.Note += "Some have no latency annotations, which are missing before 1.24, up to 1.34.6 in 1.34, and up to 1.35.3 in 1.35."
 	default:
 		s.Note += "The audit log times the queues from 1.31, authorization from 1.33 and authentication from 1.34."
@@ -195,36 +196,36 @@ func chosen[Item any](items []Item, keep func(Item) bool) []Item {
 }
 
 func (q requests) throttledSection() section {
-	throttled := chosen(q.Refusals, func(f summary.Refusal) bool { return f.Code == summary.Throttled })
-	return table(q.report, "Refused with 429", "By flow control, as a queue was full or took too long.", []string{"Count", q.who}, throttled,
-		func(f summary.Refusal) row { return q.report.occurrenceRow(f.Occurrences, f.User) })
+	throttled := chosen(q.Refusals, func(f tables.Refusal) bool { return f.Code == tables.Throttled })
+	return table(q.view, "Refused with 429", "By flow control, as a queue was full or took too long.", []string{"Count", q.who}, throttled,
+		func(f tables.Refusal) row { return q.view.occurrenceRow(f.Occurrences, f.User) })
 }
 
 func (q requests) crowdingSection() section {
-	return table(q.report, "Who was busiest meanwhile", "While requests were refused with 429. Only those of one priority level crowd each other out.",
-		[]string{"Requests", "In all", q.who}, q.Crowding, func(u summary.User) row {
+	return table(q.view, "Who was busiest meanwhile", "While requests were refused with 429. Only those of one priority level crowd each other out.",
+		[]string{"Requests", "In all", q.who}, q.Crowding, func(u tables.User) row {
 			return row{Cells: []string{wording.Number(u.Count), latency(u.Seconds), u.Name}}
 		})
 }
 
 func (q requests) failureSection() section {
-	failed := chosen(q.Refusals, func(f summary.Refusal) bool { return f.Code != summary.Throttled })
-	return table(q.report, "Failed requests", "Without 404s and health checks. Denials by admission count as other.", []string{"Count", "Code", q.who}, failed,
-		func(f summary.Refusal) row { return q.report.occurrenceRow(f.Occurrences, f.Code, f.User) })
+	failed := chosen(q.Refusals, func(f tables.Refusal) bool { return f.Code != tables.Throttled })
+	return table(q.view, "Failed requests", "Without 404s and health checks. Denials by admission count as other.", []string{"Count", "Code", q.who}, failed,
+		func(f tables.Refusal) row { return q.view.occurrenceRow(f.Occurrences, f.Code, f.User) })
 }
 
 // failingWebhookSection leaves out what the apiserver's own log has counted exactly.
-func (r report) failingWebhookSection() section {
-	faults := chosen(r.Faults, func(f summary.Fault) bool {
+func (r view) failingWebhookSection() section {
+	faults := chosen(r.Faults, func(f tables.Fault) bool {
 		return strings.HasSuffix(f.Kind, "_webhook") && (f.Kind != "admission_webhook" || len(r.WebhookFailures) == 0)
 	})
-	return table(r, "Failing webhooks", "One failed call may write several lines.", []string{"Lines", "For", "Webhook"}, faults, func(f summary.Fault) row {
+	return table(r, "Failing webhooks", "One failed call may write several lines.", []string{"Lines", "For", "Webhook"}, faults, func(f tables.Fault) row {
 		return r.occurrenceRow(f.Occurrences, strings.TrimSuffix(f.Kind, "_webhook"), strings.Trim(f.Subject+": "+f.Reason, ": "))
 	})
 }
 
-func (q requests) counts(title, note, name string, calls []summary.Call) section {
-	return table(q.report, title, note, []string{"Count", q.who + ": " + name}, calls, func(c summary.Call) row {
+func (q requests) counts(title, note, name string, calls []tables.Call) section {
+	return table(q.view, title, note, []string{"Count", q.who + ": " + name}, calls, func(c tables.Call) row {
 		return row{Cells: []string{wording.Number(c.Count), strings.TrimSpace(c.User + ": " + c.Resource + " " + c.Object)}}
 	})
 }
@@ -238,53 +239,53 @@ func (q requests) rewriteSection() section {
 }
 
 func (q requests) deprecatedSection() section {
-	return table(q.report, "Deprecated APIs", "", []string{"Count", "Removed in", "User: API"}, q.Deprecated, func(c summary.Call) row {
+	return table(q.view, "Deprecated APIs", "", []string{"Count", "Removed in", "User: API"}, q.Deprecated, func(c tables.Call) row {
 		return row{Cells: []string{wording.Number(c.Count), cmp.Or(c.RemovedRelease, "not planned"), c.User + ": " + c.Resource}}
 	})
 }
 
-func (r report) etcdQuestions() []question {
-	tables, unknown := r.EtcdTables, ""
-	if tables == nil {
-		tables, unknown = new(summary.EtcdTables), needsEtcd
+func (r view) etcdQuestions() []question {
+	etcd, unknown := r.EtcdTables, ""
+	if etcd == nil {
+		etcd, unknown = new(tables.EtcdTables), needsEtcd
 	}
-	leadership := func(e summary.EtcdEvent) bool {
+	leadership := func(e tables.EtcdEvent) bool {
 		return strings.HasPrefix(e.Name, "leader_") || etcdlog.Kind(e.Name) == etcdlog.Election
 	}
-	others := chosen(tables.EtcdEvents, func(e summary.EtcdEvent) bool { return !leadership(e) })
-	slow := question{"Is etcd slow from its disk, or from large reads?", unknown, r.etcdRequestSection(tables)}
-	if eventsOf(tables, etcdlog.SlowFsync).Count+eventsOf(tables, etcdlog.SlowConsensus).Count > 0 {
+	others := chosen(etcd.EtcdEvents, func(e tables.EtcdEvent) bool { return !leadership(e) })
+	slow := question{"Is etcd slow from its disk, or from large reads?", unknown, r.etcdRequestSection(etcd)}
+	if eventsOf(etcd, etcdlog.SlowFsync).Count+eventsOf(etcd, etcdlog.SlowConsensus).Count > 0 {
 		// The table of events has them.
 		slow.ask = ""
 	}
 	return []question{
 		slow,
-		{"Did etcd lose its leader?", unknown, r.etcdEventSection("etcd's leader", "The election at a member's start is left out.", chosen(tables.EtcdEvents, leadership))},
+		{"Did etcd lose its leader?", unknown, r.etcdEventSection("etcd's leader", "The election at a member's start is left out.", chosen(etcd.EtcdEvents, leadership))},
 		{answer: r.etcdEventSection("What else etcd logged", "", others)},
 	}
 }
 
-func eventsOf(tables *summary.EtcdTables, kind etcdlog.Kind) summary.EtcdEvent {
-	events := chosen(tables.EtcdEvents, func(e summary.EtcdEvent) bool { return etcdlog.Kind(e.Name) == kind })
-	return append(events, summary.EtcdEvent{})[0]
+func eventsOf(etcd *tables.EtcdTables, kind etcdlog.Kind) tables.EtcdEvent {
+	events := chosen(etcd.EtcdEvents, func(e tables.EtcdEvent) bool { return etcdlog.Kind(e.Name) == kind })
+	return append(events, tables.EtcdEvent{})[0]
 }
 
-func (r report) etcdRequestSection(tables *summary.EtcdTables) section {
+func (r view) etcdRequestSection(etcd *tables.EtcdTables) section {
 	var count, large int64
-	for _, q := range tables.EtcdRequests {
+	for _, q := range etcd.EtcdRequests {
 		count, large = count+q.Count, large+q.LargeReads
 	}
 	note := fmt.Sprintf("Of %s over 100"+wording.Nbsp+"ms, %s read a megabyte or more. ", wording.Count(count, "call"),
 		cmp.Or(strings.TrimPrefix(wording.Number(large), "0"), "none"))
-	if syncs := eventsOf(tables, etcdlog.SlowFsync); syncs.Count > 0 {
+	if syncs := eventsOf(etcd, etcdlog.SlowFsync); syncs.Count > 0 {
 		note += fmt.Sprintf("The disk was slow: %s took up to %s.", wording.Count(syncs.Count, "sync"), syncs.SlowestSeconds)
 	} else {
 		note += "No sync took 1" + wording.Nbsp + "s, and etcd logs no shorter one."
 	}
-	if slices.ContainsFunc(tables.EtcdRequests, func(q summary.EtcdRequest) bool { return q.SQL }) {
+	if slices.ContainsFunc(etcd.EtcdRequests, func(q tables.EtcdRequest) bool { return q.SQL }) {
 		note = "Slow SQL does not tell a slow disk from a lock or a large table."
 	}
-	return table(r, "etcd's slow calls", note, []string{"Count", "In all", "Slowest", "Returned", "Call"}, tables.EtcdRequests, func(q summary.EtcdRequest) row {
+	return table(r, "etcd's slow calls", note, []string{"Count", "In all", "Slowest", "Returned", "Call"}, etcd.EtcdRequests, func(q tables.EtcdRequest) row {
 		size, call := wording.Size(q.Bytes), q.Operation+" "+q.Resource
 		if q.SQL {
 			size = "-"
@@ -305,7 +306,7 @@ var etcdEvents = map[etcdlog.Kind]string{
 }
 
 // etcdEventSection shows every kind, as they are few and the rarest may matter most.
-func (r report) etcdEventSection(title, note string, events []summary.EtcdEvent) section {
+func (r view) etcdEventSection(title, note string, events []tables.EtcdEvent) section {
 	s := section{Title: title, Note: note, Columns: []string{"Count", "Event"}}
 	for _, e := range events {
 		name := cmp.Or(etcdEvents[etcdlog.Kind(e.Name)], strings.ReplaceAll(e.Name, "_", " "))

@@ -3,11 +3,13 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
@@ -17,7 +19,7 @@ type section struct {
 	// Columns hold short values, but for the last, which holds the row's name and may wrap.
 	Columns  []string
 	Rows     []row
-	Requests []summary.Request
+	Requests []tables.Request
 	// More says what --top has left out.
 	More string
 }
@@ -33,7 +35,7 @@ type row struct {
 }
 
 // sections returns those that have something to show, most important first.
-func (r report) sections() []section {
+func (r view) sections() []section {
 	requests := section{Title: "Slowest requests", Requests: r.SlowestRequests}
 	if more := r.Totals.SlowRequests - int64(len(r.SlowestRequests)); more > 0 {
 		requests.More = moreRows(more)
@@ -44,31 +46,31 @@ func (r report) sections() []section {
 	}
 	return slices.DeleteFunc(slices.Concat([]section{r.stallSection()}, r.questionSections(), []section{
 		r.causeSection(),
-		table(r, "Slowest resources", "", timingColumns("Request"), r.Resources, func(t summary.ResourceTiming) row {
+		table(r, "Slowest resources", "", timingColumns("Request"), r.Resources, func(t tables.ResourceTiming) row {
 			return timingRow(t.Phrase(), t.Timing)
 		}),
 		r.timings("Slowest clients", "By the name in their User-Agent.", "Client", r.Clients),
 		requests,
 		r.timings("Leases", "Slow requests on each. Those with * are heartbeats, and elect no leader.", "Lease", r.Leases),
 		table(r, "Webhook failures", "Closed: the request was rejected. Open: it went on without the webhook.",
-			[]string{"Calls", "Failed", "Webhook"}, r.WebhookFailures, func(w summary.WebhookFailure) row {
+			[]string{"Calls", "Failed", "Webhook"}, r.WebhookFailures, func(w tables.WebhookFailure) row {
 				return r.occurrenceRow(w.Occurrences, w.Policy, w.Webhook+": "+w.Reason)
 			}),
 		r.timings("Slow webhook calls", "For a call that got no answer, the time is an upper bound.", "Webhook", r.WebhookCalls),
 		r.occurrences("Webhook denials", denialNote, "Webhook", r.WebhookDenials),
 		// The kinds are few, and the rarest may be the panic.
-		table(report{&diagnosis.Report{Top: summary.MaxTop}}, "Errors", "Each failure counts once, and each retry again.", []string{"Count", "Kind"}, r.Errors,
-			func(e summary.NamedOccurrences) row { return r.occurrenceRow(e.Occurrences, e.Name) }),
+		table(view{&report.Report{Top: tables.MaxTop}}, "Errors", "Each failure counts once, and each retry again.", []string{"Count", "Kind"}, r.Errors,
+			func(e tables.NamedOccurrences) row { return r.occurrenceRow(e.Occurrences, e.Name) }),
 		table(r, "Errors without a logged cause", "By the line of source code that wrote them, with the text of the first.",
-			[]string{"Count", "Source"}, r.UnexplainedErrors, func(m summary.Message) row {
+			[]string{"Count", "Source"}, r.UnexplainedErrors, func(m tables.Message) row {
 				return r.occurrenceRow(m.Occurrences, m.Name+phase(m))
 			}),
-		table(r, "Missing namespaces", "", []string{"Count", "Namespace"}, r.MissingNamespaces, func(m summary.Message) row {
+		table(r, "Missing namespaces", "", []string{"Count", "Namespace"}, r.MissingNamespaces, func(m tables.Message) row {
 			return r.occurrenceRow(m.Occurrences, m.Name+phase(m))
 		}),
 		r.timings("The apiserver's own slow work", "Before 1.26 this includes parts of the requests above.", "Operation", r.Operations),
 		table(r, "Unknown warnings and errors", "By the line of source code that wrote them, with the text of the first.",
-			[]string{"Count", "Level", "Source"}, r.UnknownMessages, func(m summary.Message) row {
+			[]string{"Count", "Level", "Source"}, r.UnknownMessages, func(m tables.Message) row {
 				return r.occurrenceRow(m.Occurrences, m.Level, m.Name+phase(m))
 			}),
 	}), func(s section) bool { return len(s.Rows)+len(s.Requests) == 0 })
@@ -76,7 +78,7 @@ func (r report) sections() []section {
 
 func moreRows(n int64) string { return wording.Number(n) + " more; raise --top to see them." }
 
-func table[Item any](r report, title, note string, columns []string, items []Item, toRow func(Item) row) section {
+func table[Item any](r view, title, note string, columns []string, items []Item, toRow func(Item) row) section {
 	s := section{Title: title, Note: note, Columns: columns}
 	if len(items) > r.Top {
 		s.More, items = moreRows(int64(len(items)-r.Top)), items[:r.Top]
@@ -89,20 +91,20 @@ func table[Item any](r report, title, note string, columns []string, items []Ite
 
 func timingColumns(name string) []string { return []string{"Count", "In all", "Slowest", name} }
 
-func timingRow(name string, t summary.Timing) row {
+func timingRow(name string, t tables.Timing) row {
 	return row{Cells: []string{wording.Number(t.Count), t.Seconds.String(), t.SlowestSeconds.String(), name}}
 }
 
-func (r report) timings(title, note, name string, items []summary.NamedTiming) section {
-	return table(r, title, note, timingColumns(name), items, func(t summary.NamedTiming) row { return timingRow(t.Name, t.Timing) })
+func (r view) timings(title, note, name string, items []tables.NamedTiming) section {
+	return table(r, title, note, timingColumns(name), items, func(t tables.NamedTiming) row { return timingRow(t.Name, t.Timing) })
 }
 
-func (r report) occurrences(title, note, name string, items []summary.NamedOccurrences) section {
-	return table(r, title, note, []string{"Count", name}, items, func(o summary.NamedOccurrences) row { return r.occurrenceRow(o.Occurrences, o.Name) })
+func (r view) occurrences(title, note, name string, items []tables.NamedOccurrences) section {
+	return table(r, title, note, []string{"Count", name}, items, func(o tables.NamedOccurrences) row { return r.occurrenceRow(o.Occurrences, o.Name) })
 }
 
-func (r report) occurrenceRow(o summary.Occurrences, cells ...string) row {
-	at := func(e summary.Evidence) string { return r.Clock(e.Time) + " (" + r.Place(e) + ")" }
+func (r view) occurrenceRow(o tables.Occurrences, cells ...string) row {
+	at := func(e signal.Evidence) string { return r.Clock(e.Time) + " (" + r.Place(e) + ")" }
 	when := "at " + at(o.First)
 	if o.Count > 1 {
 		when = "first " + at(o.First) + ", last " + at(o.Last)
@@ -110,7 +112,7 @@ func (r report) occurrenceRow(o summary.Occurrences, cells ...string) row {
 	return row{Cells: append([]string{wording.Number(o.Count)}, cells...), Notes: []string{when}, Quote: o.Text}
 }
 
-func phase(m summary.Message) string {
+func phase(m tables.Message) string {
 	switch m.Count {
 	case m.AtStartUp:
 		return " (within 30" + wording.Nbsp + "s of a start)"
@@ -120,7 +122,7 @@ func phase(m summary.Message) string {
 	return ""
 }
 
-func (r report) causeSection() section {
+func (r view) causeSection() section {
 	s := section{
 		Title: "Time by cause", Columns: []string{"Time", "Share", "Cause"},
 		Note: "Only requests of 500" + wording.Nbsp + "ms or more are traced: this is the slow tail, not the API's latency.",
@@ -132,7 +134,7 @@ func (r report) causeSection() section {
 	for _, c := range r.Causes {
 		if c.Seconds > 0 {
 			s.Rows = append(s.Rows, row{
-				Cells: []string{c.Seconds.String(), wording.Percent(float64(c.Seconds), total), summary.CauseNames[c.Cause]},
+				Cells: []string{c.Seconds.String(), wording.Percent(float64(c.Seconds), total), tables.CauseNames[c.Cause]},
 				Cause: c.Cause, Share: 100 * float64(c.Seconds) / total,
 			})
 		}
@@ -140,11 +142,11 @@ func (r report) causeSection() section {
 	return s
 }
 
-func (r report) stallSection() section {
+func (r view) stallSection() section {
 	shown := slices.Clone(r.Stalls)
-	slices.SortStableFunc(shown, func(a, b summary.Stall) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	slices.SortStableFunc(shown, func(a, b tables.Stall) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	shown = shown[:min(len(shown), r.Top)]
-	slices.SortStableFunc(shown, func(a, b summary.Stall) int { return a.Start.Compare(b.Start.Time) })
+	slices.SortStableFunc(shown, func(a, b tables.Stall) int { return a.Start.Compare(b.Start.Time) })
 	s := table(r, "Stalls", "Storage kept requests on single keys waiting 500"+wording.Nbsp+"ms or more. Overlapping waits are one stall.",
 		[]string{"Start", "Length", "Who was hit"}, shown, r.stallRow)
 	if more := r.Totals.Stalls - int64(len(shown)); more > 0 {
@@ -153,12 +155,12 @@ func (r report) stallSection() section {
 	return s
 }
 
-func (r report) stallRow(s summary.Stall) row {
+func (r view) stallRow(s tables.Stall) row {
 	const most = 3
 	hit, notes := "the apiserver's own work", []string{}
 	if s.Requests > 0 {
-		hit = wording.Count(s.Requests, "request") + " of " + summary.ListShares(s.Clients, most)
-		notes = append(notes, "on "+summary.ListShares(s.Resources, most))
+		hit = wording.Count(s.Requests, "request") + " of " + tables.ListShares(s.Clients, most)
+		notes = append(notes, "on "+tables.ListShares(s.Resources, most))
 	}
 	if len(r.Apiservers) > 1 {
 		hit = wording.List(s.Apiservers, most) + ": " + hit
@@ -167,7 +169,7 @@ func (r report) stallRow(s summary.Stall) row {
 		notes = append(notes, "along with "+others)
 	}
 	if s.Evidence.File != "" {
-		notes = append(notes, r.Place(s.Evidence)+summary.AuditID(s.Evidence))
+		notes = append(notes, r.Place(s.Evidence)+tables.AuditID(s.Evidence))
 	}
 	return row{Cells: []string{r.PreciseClock(s.Start), s.Seconds.String(), hit}, Notes: notes}
 }
@@ -177,12 +179,14 @@ type fact struct{ Label, Text string }
 
 // Apart reports whether the fact is the first of a log's.
 func (f fact) Apart() bool {
-	return f.Label == logLabel || f.Label == etcdLabel || f.Label == auditLabel
+	return f.Label == logLabel || slices.Contains(slices.Collect(maps.Values(logLabels)), f.Label)
 }
 
-const logLabel, etcdLabel, auditLabel = "Log", "etcd", "Audit log"
+const logLabel = "Log"
 
-func (r report) facts() []fact {
+var logLabels = map[string]string{"etcd": "etcd", "audit": "Audit log", "controller-manager": "Manager", "scheduler": "Scheduler"}
+
+func (r view) facts() []fact {
 	var facts []fact
 	for _, a := range r.Apiservers {
 		facts = append(facts, r.factsOf(a)...)
@@ -198,10 +202,10 @@ func (r report) facts() []fact {
 	}
 	for i, why := range r.SkippedFiles {
 		if i == r.Top {
-			facts = append(facts, fact{"Not read", moreRows(int64(len(r.SkippedFiles) - i))})
+			facts = append(facts, fact{"Note", moreRows(int64(len(r.SkippedFiles) - i))})
 			break
 		}
-		facts = append(facts, fact{"Not read", why})
+		facts = append(facts, fact{"Note", why})
 	}
 	for _, cut := range r.Cuts {
 		facts = append(facts, fact{"Cut", cut})
@@ -209,7 +213,7 @@ func (r report) facts() []fact {
 	return facts
 }
 
-func (r report) factsOf(a summary.Apiserver) []fact {
+func (r view) factsOf(a tables.Apiserver) []fact {
 	about := []string{cmp.Or(a.Version, "version unknown"), "no start in the log", "traces on"}
 	if a.Restarts > 0 {
 		about[1] = wording.Count(a.Restarts, "restart")
@@ -245,10 +249,10 @@ func (r report) factsOf(a summary.Apiserver) []fact {
 	return append(facts, r.skipFacts(a.Skipped)...)
 }
 
-func (r report) factsOfLog(log summary.Log) []fact {
-	label, record := etcdLabel, "line"
+func (r view) factsOfLog(log tables.Log) []fact {
+	label, record := logLabels[log.Kind], "line"
 	if log.Kind == "audit" {
-		label, record = auditLabel, "event"
+		record = "event"
 	}
 	return append([]fact{
 		{label, wording.List(log.Files, 3)},
@@ -256,11 +260,11 @@ func (r report) factsOfLog(log summary.Log) []fact {
 	}, r.skipFacts(log.Skipped)...)
 }
 
-func span(first, last summary.Time) string {
-	return fmt.Sprintf("%s (%s)", summary.TimeSpan(first.Time, last.Time), wording.Seconds(last.Sub(first.Time).Seconds()))
+func span(first, last signal.Time) string {
+	return fmt.Sprintf("%s (%s)", tables.TimeSpan(first.Time, last.Time), wording.Seconds(last.Sub(first.Time).Seconds()))
 }
 
-func (r report) skipFacts(skipped []summary.Skip) (facts []fact) {
+func (r view) skipFacts(skipped []tables.Skip) (facts []fact) {
 	for _, skip := range skipped {
 		text := fmt.Sprintf("%s of %s, first at %s", wording.Count(skip.Count, "line"), skip.Meaning(), r.Place(skip.First))
 		if skip.Text != "" && !skip.IsOthers() {
@@ -272,18 +276,18 @@ func (r report) skipFacts(skipped []summary.Skip) (facts []fact) {
 }
 
 // requestNotes are the lines between a request's title and its steps.
-func (r report) requestNotes(q summary.Request) []string {
+func (r view) requestNotes(q tables.Request) []string {
 	by := cmp.Or(q.UserAgent, "a client with no User-Agent")
 	if q.User != "" {
 		by = q.User + ", with " + by
 	}
 	return []string{
 		"by " + by,
-		"at " + r.PreciseClock(q.Start) + ", " + r.Place(q.Evidence) + summary.AuditID(q.Evidence),
+		"at " + r.PreciseClock(q.Start) + ", " + r.Place(q.Evidence) + tables.AuditID(q.Evidence),
 	}
 }
 
-func label(s summary.Step) string {
+func label(s tables.Step) string {
 	if s.Detail == "" {
 		return s.Name
 	}

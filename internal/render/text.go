@@ -7,8 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
@@ -27,8 +29,8 @@ const (
 )
 
 var (
-	statusStyles   = map[diagnosis.Status]style{diagnosis.StatusProblems: red, diagnosis.StatusUnknown: yellow, diagnosis.StatusMinor: bold, diagnosis.StatusHealthy: green}
-	severityStyles = map[diagnosis.Severity]style{diagnosis.Critical: red, diagnosis.Warning: yellow, diagnosis.Info: bold}
+	statusStyles   = map[report.Status]style{report.StatusProblems: red, report.StatusUnknown: yellow, report.StatusMinor: bold, report.StatusHealthy: green}
+	severityStyles = map[catalog.Severity]style{catalog.Critical: red, catalog.Warning: yellow, catalog.Info: bold}
 )
 
 // terminal leaves errors to its bufio.Writer, which keeps the first.
@@ -38,8 +40,8 @@ type terminal struct {
 }
 
 // Text writes the report in lines of at most 100 columns, but for commands.
-func Text(out io.Writer, model *diagnosis.Report, colour bool) error {
-	r := report{model}
+func Text(out io.Writer, model *report.Report, colour bool) error {
+	r := view{model}
 	t := terminal{bufio.NewWriter(out), colour}
 	t.wrap("", plain, r.Verdict.Summary, statusStyles[r.Verdict.Status])
 	for index := range r.Incidents[:min(len(r.Incidents), r.Top)] {
@@ -84,16 +86,19 @@ func Text(out io.Writer, model *diagnosis.Report, colour bool) error {
 // indent is as wide as the longest severity, and a space.
 const indent = "          "
 
-func (t terminal) heading(severity diagnosis.Severity, text string, s style) {
+func (t terminal) heading(severity catalog.Severity, text string, s style) {
 	t.blank()
 	t.wrap(fmt.Sprintf("%-*s", len(indent), strings.ToUpper(string(severity))), severityStyles[severity], text, s)
 }
 
-func (t terminal) incident(r report, index int) {
+func (t terminal) incident(r view, index int) {
 	i := &r.Incidents[index]
 	title := r.Clock(i.Start) + " to " + r.Clock(i.End) + "  " + i.Title()
-	if i.Confidence == diagnosis.Likely && !i.Cause.Vague() {
+	if i.Confidence == diagnosis.Likely && !i.Cause.About().Vague {
 		title += " (likely)"
+	}
+	if i.Recurrences > 0 {
+		title += ", back " + wording.Times(int64(i.Recurrences))
 	}
 	if i.Unfinished {
 		title += ", until the log ends"
@@ -107,11 +112,16 @@ func (t terminal) incident(r report, index int) {
 			}
 		}
 	}
-	why := []string{i.Summary}
-	for _, reason := range i.Evidence {
-		why = append(why, reason.Text+"  "+r.Place(reason.Evidence))
+	cited := func(reasons []diagnosis.Reason) (lines []string) {
+		for _, reason := range reasons {
+			lines = append(lines, reason.Text+"  "+r.Place(reason.Evidence))
+		}
+		return lines
 	}
-	part("Why:", plain, why...)
+	part("Why:", plain, append([]string{i.Summary}, cited(i.Evidence)...)...)
+	part("Where:", plain, whereOf(i))
+	part("Change:", plain, cited(changesOf(i))...)
+	part("Then:", plain, cited(effectsOf(i))...)
 	part("Hit:", plain, i.Hit)
 	part("Next:", plain, i.Next)
 	for line := range strings.Lines(i.Command) {
@@ -123,11 +133,6 @@ func (t terminal) incident(r report, index int) {
 		}
 	}
 	part("Needs:", plain, i.Missing...)
-	var symptoms []string
-	for _, f := range r.Symptoms(index) {
-		symptoms = append(symptoms, f.Summary)
-	}
-	part("Also:", faint, symptoms...)
 }
 
 func (t terminal) table(s section) {
@@ -166,7 +171,7 @@ func (t terminal) table(s section) {
 }
 
 // request leaves out the steps that took next to no time, unless they hold an error.
-func (t terminal) request(q summary.Request, notes []string) {
+func (t terminal) request(q tables.Request, notes []string) {
 	const indent, deepest = indent + "   ", 6
 	t.wrap(fmt.Sprintf("  %7s  ", q.Seconds), plain, q.Title(), bold)
 	for _, note := range notes {

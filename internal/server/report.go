@@ -12,9 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/render"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tailer"
 )
 
@@ -32,14 +36,13 @@ const (
 // Follower is what the live report is made from.
 type Follower interface {
 	// Report lends the summary of a window. The logs wait meanwhile.
-	Report(summary.Window, func(*summary.Summary))
+	Report(tables.Window, func(s *tables.Summary, found []diagnosis.Incident, foreign frame.Kind))
 	Status() []tailer.Status
 }
 
 // ReportOptions shape the live page and its JSON.
 type ReportOptions struct {
 	Follower Follower
-	Redact   bool
 	// Window is how far back the Follower reaches.
 	Window   time.Duration
 	Location *time.Location
@@ -113,17 +116,17 @@ func (s *reports) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // window takes a duration to mean so long before now.
-func (s *reports) window(q question) (summary.Window, error) {
+func (s *reports) window(q question) (tables.Window, error) {
 	o, now := s.opts.Report, time.Now()
 	since, err := parseBound(q.since, o.Location)
 	if err != nil {
-		return summary.Window{}, fmt.Errorf("since: %w", err)
+		return tables.Window{}, fmt.Errorf("since: %w", err)
 	}
 	until, err := parseBound(q.until, o.Location)
 	if err != nil {
-		return summary.Window{}, fmt.Errorf("until: %w", err)
+		return tables.Window{}, fmt.Errorf("until: %w", err)
 	}
-	window, err := summary.NewWindow(since, until, summary.Span{First: now.Add(-o.Window), Last: now}, o.Location)
+	window, err := tables.NewWindow(since, until, analysis.Interval{Start: now.Add(-o.Window), End: now}, o.Location)
 	if window.Until.After(now) {
 		// An alert's link reaches into the future, where no log is missing.
 		window.Until = time.Time{}
@@ -132,7 +135,7 @@ func (s *reports) window(q question) (summary.Window, error) {
 }
 
 // parseBound also takes a Unix time, as that is all that an alert's template can write, and a zone whose + a URL has made a space.
-func parseBound(text string, location *time.Location) (summary.Bound, error) {
+func parseBound(text string, location *time.Location) (tables.Bound, error) {
 	const leastSeconds, leastMillis, mostMillis = 1e8, 1e11, 1e14
 	if unix, err := strconv.ParseFloat(strings.Replace(text, "e ", "e+", 1), 64); err == nil && unix >= leastSeconds && unix < mostMillis {
 		if unix < leastMillis {
@@ -142,11 +145,11 @@ func parseBound(text string, location *time.Location) (summary.Bound, error) {
 	} else if strings.Contains(text, "T") && !strings.HasSuffix(text, "UTC") {
 		text = strings.Replace(text, " ", "+", 1)
 	}
-	return summary.ParseBound(text, location)
+	return tables.ParseBound(text, location)
 }
 
 // answer gives up the turn.
-func (s *reports) answer(q question, window summary.Window) ([]byte, error) {
+func (s *reports) answer(q question, window tables.Window) ([]byte, error) {
 	defer func() { <-s.turn }()
 	s.fresh = slices.DeleteFunc(s.fresh, func(a answer) bool { return !time.Now().Before(a.staleAt) })
 	if i := slices.IndexFunc(s.fresh, func(a answer) bool { return a.question == q }); i >= 0 {
@@ -166,46 +169,43 @@ func (s *reports) answer(q question, window summary.Window) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-func (s *reports) write(out io.Writer, as form, window summary.Window) error {
+func (s *reports) write(out io.Writer, as form, window tables.Window) error {
 	o := s.opts.Report
-	var report *diagnosis.Report
+	var r *report.Report
 	var page *render.Page
-	live := s.live()
-	o.Follower.Report(window, func(recent *summary.Summary) {
-		report = diagnosis.NewReport(recent, diagnosis.Options{Top: topRows, Location: o.Location, Redact: o.Redact})
-		if report.Follow(live); as != formJSON {
-			page = render.NewPage(report)
+	o.Follower.Report(window, func(recent *tables.Summary, found []diagnosis.Incident, foreign frame.Kind) {
+		r = report.New(recent, found, report.Options{Top: topRows, Location: o.Location})
+		if r.Follow(s.live(r.Wording, foreign)); as != formJSON {
+			page = render.NewPage(r)
 			page.LinkTo((&url.URL{Path: s.opts.TelemetryPath}).EscapedPath())
 		}
-		report.Summary = nil
+		r.Summary = nil
 	})
 	switch as {
 	case formJSON:
-		return render.JSON(out, report)
+		return render.JSON(out, r)
 	case formData:
 		return page.WriteData(out)
 	}
 	return page.Write(out, as == formPage)
 }
 
-func (s *reports) live() diagnosis.Live {
+func (s *reports) live(w tables.Wording, foreign frame.Kind) report.Live {
 	o := s.opts.Report
-	live := diagnosis.Live{Now: summary.Time{Time: time.Now().In(o.Location)}, Logs: []diagnosis.FollowedLog{}, Starting: true}
+	live := report.Live{Now: signal.Time{Time: time.Now().In(o.Location)}, Logs: []report.FollowedLog{}, Starting: true}
 	select {
 	case <-s.opts.Ready:
 		live.Starting = false
 	default:
 	}
-	path := func(path string) string {
-		if o.Redact {
-			path = summary.RedactPath(path)
-		}
-		return summary.CleanWhole(path)
-	}
+	path := w.Path
 	for _, status := range o.Follower.Status() {
-		log := diagnosis.FollowedLog{
+		log := report.FollowedLog{
 			Kind: status.Name, State: stateOf(status), Path: path(status.Path), LagBytes: status.LagBytes, Shortened: status.Shortened,
-			LastWritten: summary.Time{Time: status.LastData.In(o.Location)},
+			LastWritten: signal.Time{Time: status.LastData.In(o.Location)},
+		}
+		if log.State == report.LogFollowed && foreign&status.Kind != 0 {
+			log.State = report.LogForeign
 		}
 		for _, pattern := range status.Patterns {
 			log.Patterns = append(log.Patterns, path(pattern))
@@ -218,16 +218,16 @@ func (s *reports) live() diagnosis.Live {
 	return live
 }
 
-func stateOf(status tailer.Status) diagnosis.LogState {
+func stateOf(status tailer.Status) report.LogState {
 	switch {
 	case status.Elsewhere && !status.Found:
-		return diagnosis.LogElsewhere
+		return report.LogElsewhere
 	case !status.Found:
-		return diagnosis.LogMissing
+		return report.LogMissing
 	case !status.Readable:
-		return diagnosis.LogUnreadable
+		return report.LogUnreadable
 	}
-	return diagnosis.LogFollowed
+	return report.LogFollowed
 }
 
 func send(w http.ResponseWriter, r *http.Request, as form, gzipped []byte) {

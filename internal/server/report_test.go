@@ -17,34 +17,35 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/decode"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/summary"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tailer"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
 // follower has read a log, and takes a second for each report.
 type follower struct {
-	summary *summary.Summary
+	summary *tables.Summary
 	status  tailer.Status
-	windows []summary.Window
+	windows []tables.Window
 	// begun can be read while a report is being made.
 	begun atomic.Int64
 }
 
 func (f *follower) Status() []tailer.Status { return []tailer.Status{f.status} }
 
-func (f *follower) Report(window summary.Window, use func(*summary.Summary)) {
+func (f *follower) Report(window tables.Window, use func(*tables.Summary, []diagnosis.Incident, frame.Kind)) {
 	f.windows = append(f.windows, window)
 	f.begun.Add(1)
 	time.Sleep(time.Second)
-	use(f.summary.Cut(window))
+	use(f.summary.Cut(window), nil, 0)
 }
 
 var followed = tailer.Status{Name: "apiserver", Patterns: []string{"/var/log/*.log"}, Found: true, Readable: true}
 
 func follow(t *testing.T, log []byte, status tailer.Status, ready bool) (*follower, http.Handler) {
 	t.Helper()
-	f, done := &follower{summary: summary.New(new(analysis.Analysis), summary.Options{Marks: true}), status: status}, make(chan struct{})
+	f, done := &follower{summary: tables.New(new(analysis.Analysis), tables.Options{Marks: true}), status: status}, make(chan struct{})
 	stream := decode.New(f.summary.Analysis().Open(analysis.Unnamed()), decode.Options{Kinds: frame.Apiserver, Location: time.UTC, Written: testlog.Written})
 	_, _ = stream.Write(log)
 	if stream.Flush(); ready {
@@ -52,7 +53,7 @@ func follow(t *testing.T, log []byte, status tailer.Status, ready bool) (*follow
 	}
 	h, err := NewHandler(Options{
 		TelemetryPath: "/m", Metrics: gauge("value", func() float64 { return 1 }), Ready: done, Logger: zap.NewNop(),
-		Report: &ReportOptions{Follower: f, Redact: true, Window: 6 * time.Hour, Location: time.UTC},
+		Report: &ReportOptions{Follower: f, Window: 6 * time.Hour, Location: time.UTC},
 	})
 	testlog.Must(t, err)
 	return f, h
@@ -78,7 +79,7 @@ func TestTheVerdictIsHealthyOnlyWhileEveryLogIsFollowed(t *testing.T) {
 				c.change(&status)
 			}
 			_, h := follow(t, c.log, status, c.change != nil)
-			var r diagnosis.Report
+			var r report.Report
 			testlog.Must(t, json.Unmarshal(get(h, reportPath).Body.Bytes(), &r))
 			if got := fmt.Sprint(r.Verdict.Status, ": ", r.Verdict.Summary); !strings.HasPrefix(got, want) {
 				t.Errorf("the verdict is %q, want %q", got, want)

@@ -29,6 +29,8 @@ type Contents struct {
 	Health    []series.Saved  `json:"health"`
 	// Incidents is missing from a file of the first release.
 	Incidents json.RawMessage `json:"incidents,omitempty"`
+	// StandInKey keeps the stand-ins for names the same from one start to the next.
+	StandInKey []byte `json:"stand_in_key,omitempty"`
 	// HoldCutoff is only in the file of a clean stop: series born after it had not been shown to Prometheus.
 	HoldCutoff time.Time `json:"hold_cutoff,omitzero"`
 }

@@ -87,7 +87,7 @@ func (s *source) reportStatus(now time.Time) {
 			Path: strings.Join(s.globs, ", "), What: "No file matches " + s.flag,
 			Fix: "Check the path, and that its directory is mounted; the log will be read as soon as it appears",
 		}
-		expected := s.kind&(frame.Etcd|frame.Controllers) != 0 && s.firstStart && !slices.ContainsFunc(s.globs, isNotForPods)
+		expected := s.kind&(frame.Etcd|frame.Controllers) != 0 && s.firstStart && !slices.ContainsFunc(s.globs, s.shouldMatch)
 		if expected {
 			p.Fix = "That is expected where " + s.name + " runs on other machines; the log will be read if it appears"
 		}
@@ -108,9 +108,10 @@ func (s *source) reportStatus(now time.Time) {
 	s.status = status
 }
 
-// isNotForPods is false for a glob that picks the kubelet's directories of kube-system, out of a directory that is there.
-func isNotForPods(glob string) bool {
+// shouldMatch is false for a glob that picks the kubelet's directories of kube-system, out of a directory that is there and has no pod of the program.
+func (s *source) shouldMatch(glob string) bool {
 	pods, _, ok := strings.Cut(glob, "/kube-system_")
 	_, err := os.Stat(filepath.Clean(pods))
-	return !ok || err != nil
+	beside, _ := filepath.Glob(pods + "/kube-system_*" + s.name + "-*/*" + s.name + "/*.log")
+	return !ok || err != nil || len(beside) > 0
 }

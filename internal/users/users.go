@@ -1,7 +1,11 @@
 // Package users decides which users are shown by name.
 package users
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
 // Naming is a value of --metrics.users. The zero value is System.
 type Naming string
@@ -41,4 +45,30 @@ func (n Naming) Name(user []byte) []byte {
 		return user
 	}
 	return person
+}
+
+// These begin the names of nodes and of service accounts.
+const NodePrefix, ServiceAccountPrefix = "system:node:", "system:serviceaccount:"
+
+// ServiceAccount takes the name of one apart.
+func ServiceAccount(user string) (namespace, name string, is bool) {
+	rest, is := strings.CutPrefix(user, ServiceAccountPrefix)
+	namespace, name, _ = strings.Cut(rest, ":")
+	return namespace, name, is
+}
+
+// controllers have the service account kube-system/NAME-controller, or kube-system/NAME.
+var controllers = strings.Fields(`attachdetach bootstrap-signer certificate clusterrole-aggregation cronjob daemon-set deployment disruption endpoint
+	endpointslice endpointslicemirroring ephemeral-volume expand generic-garbage-collector horizontal-pod-autoscaler job kube-proxy
+	legacy-service-account-token-cleaner namespace node persistent-volume-binder pod-garbage-collector pv-protection pvc-protection replicaset
+	replication resource-claim resourcequota root-ca-cert-publisher route service service-account service-cidrs statefulset token-cleaner ttl
+	ttl-after-finished validatingadmissionpolicy-status volumeattributesclass-protection`)
+
+// IsBuiltIn reports whether Kubernetes itself has a user of that name, or it is a node.
+func IsBuiltIn(user string) bool {
+	if namespace, name, is := ServiceAccount(user); is {
+		return namespace == "kube-system" && slices.Contains(controllers, strings.TrimSuffix(name, "-controller"))
+	}
+	return strings.HasPrefix(user, NodePrefix) ||
+		slices.Contains([]string{"system:apiserver", "system:kube-controller-manager", "system:kube-scheduler", "system:kube-proxy", "system:anonymous"}, user)
 }

@@ -1,0 +1,250 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
+)
+
+// These rules tell apart the causes that all keep requests waiting for storage.
+
+// forStalls asks a rule about each stall.
+func forStalls(v *view, ask func(spell) *candidate) (all []*candidate) {
+	for _, s := range v.stalls {
+		if c := ask(s); c != nil {
+			c.serious, c.trigger.Told = c.serious || s.isSerious(), c.trigger.Told || s.excess >= lostTime
+			if c.times == nil {
+				c.times = []span{s.time}
+			}
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// etcdWasFine reports whether etcd's log is there, and accounts for next to none of the waits. One line of it does not count.
+func (v *view) etcdWasFine(s spell) bool {
+	slow := v.open.during(s.time).of(catalog.SlowInEtcd, catalog.SlowConsensus, catalog.SlowSync)
+	return len(v.covering(catalog.Etcd, s.time)) > 0 && slow.waiting()-slow.total().Longest.Duration() < s.waiting()/5 && slow.total().Longest.Duration() < s.waiting()/2
+}
+
+const etcdWasFine = "etcd logged next to nothing slow, so this is not its disk."
+
+// slowStorage is what can be said when the logs do not show why.
+func slowStorage(v *view) []*candidate {
+	return forStalls(v, func(s spell) *candidate {
+		c := &candidate{cause: catalog.StorageSlow, fit: vague, own: s.signs}
+		c.missing = []string{v.lacking(catalog.Etcd, s.time, "a slow disk from a slow network, a lost leader and a starved apiserver")}
+		c.bars = []bar{{catalog.EtcdCheckFailed, catalog.Bar{Count: 2 * several, Lasting: closeBy}}}
+		if s.has(catalog.EtcdCheckFailed, catalog.DatastoreFailed) || s.excess >= lostTime/2 {
+			c.trigger.Pause = step
+		}
+		switch words := &c.trigger.Words; {
+		case s.has(catalog.DatastoreFailed) || slices.Contains(s.of(catalog.SlowInEtcd).names(subjectOf), signal.SQLStatement):
+			words.Next = "Look at the database behind the apiserver: its disk, its locks, and whether compaction keeps its table small."
+			c.missing = []string{"The database's own log and metrics, which tell a slow disk from a lock or a large table."}
+		case v.etcdWasFine(s) && s.has(catalog.InStorage):
+			c.note(s.total(), etcdWasFine)
+			words.Next = "Look at the CPU of the apiserver's node and of etcd's, and at the network between them."
+			c.missing = []string{v.lacking(catalog.Audit, s.time, "whether a client's load rose"), "The logs of any other members of etcd, and a later copy of this one's if it was saved too soon."}
+		case s.has(catalog.SlowConsensus, catalog.SlowReadIndex):
+			words.Next = "Compare etcd_disk_wal_fsync_duration_seconds and etcd_network_peer_round_trip_time_seconds on every member."
+			c.missing = []string{"The logs of all members of etcd, from their start."}
+		}
+		if alone := v.onlyApiserver(s); alone != nil {
+			c.at, c.notes = alone.at, append(c.notes, alone.notes...)
+		}
+		return c
+	})
+}
+
+// slowDisk: etcd answers a write only once it is on disk, and logs each sync that takes over a second. A disk
+// can be slow without that. It then shows as a leader that is late by itself, or as slow consensus with no network to blame.
+func slowDisk(v *view) []*candidate {
+	const often = 10
+	return forStalls(v, func(s spell) *candidate {
+		c := &candidate{cause: catalog.EtcdDisk, fit: inferred}
+		syncs, late, consensus := s.of(catalog.SlowSync), s.of(catalog.LateHeartbeat), s.of(catalog.SlowConsensus, catalog.SlowReadIndex)
+		members := v.covering(catalog.Etcd, s.time)
+		switch t := syncs.total(); {
+		// One line proves no more than its own time.
+		case t.Count > 1 && syncs.waiting() >= s.waiting()/20, t.Count == 1 && syncs.waiting() >= s.waiting()/2:
+			// A disk that does so every few minutes is heading for harm.
+			c.fit, c.own, c.serious, c.trigger.Often = stated, syncs, t.Longest.Duration() >= brief, often
+			c.bars, c.trigger.Pause = []bar{{catalog.SlowSync, catalog.Bar{Count: several}}}, step
+		// One late heartbeat is also what a leader logs after it was paused.
+		case len(late.spans(0)) >= several:
+			c.own = late
+		case len(members) == 1 && v.logs[members[0]].alive.Reason == signal.Alone && consensus.total().Count >= several && consensus.waiting() >= s.waiting()/3:
+			c.own = consensus
+			c.note(consensus.total(), "It is the only member, so there is no network to blame.")
+		default:
+			return nil
+		}
+		if c.fit == inferred {
+			c.trigger.Words = catalog.Words{
+				Summary: "etcd was slow to commit writes, most likely because of its disk.",
+				Missing: "etcd_disk_wal_fsync_duration_seconds, which tells a slow disk from a lack of CPU.",
+			}
+		}
+		for _, member := range c.own.by(logOf) {
+			if member.weight() >= c.own.weight()/4 {
+				c.at = append(c.at, member...)
+			}
+		}
+		return c
+	})
+}
+
+// slowNetwork: a read waits for the leader to hear from a quorum, which writes nothing to disk. A follower's log alone would not show the leader's disk.
+func slowNetwork(v *view) []*candidate {
+	return forStalls(v, func(s spell) *candidate {
+		reads := s.of(catalog.SlowReadIndex, catalog.SlowConsensus)
+		if reads.total().Count < several || reads.waiting() < s.waiting()/3 || len(v.covering(catalog.Etcd, s.time)) < several && v.open.during(s.time).of(catalog.PeerLost).count() < 2 {
+			return nil
+		}
+		c := &candidate{cause: catalog.EtcdNetwork, fit: inferred, own: reads}
+		c.note(reads.total(), "No member's disk accounts for those waits.")
+		return c
+	})
+}
+
+// leaderLoss: without a leader etcd serves nothing. That is the cause if it came first. An election that
+// comes well into the trouble, or after which the members stay slow, is an effect of their disks or network.
+func leaderLoss(v *view) []*candidate {
+	// A write that was on its way fails only after etcd's timeout of seven seconds, and a leader that was frozen logs the election only when it wakes.
+	const lateBy, staysSlow = 8 * time.Second, 5
+	return forStalls(v, func(s spell) *candidate {
+		near := v.open.during(s.time.wider(slack, slack))
+		elections, failures, dials, waits := near.of(catalog.Election), s.of(catalog.NoLeader), v.open.of(catalog.DialFailed), s.of(catalog.InStorage)
+		beganWith := func(these signs) bool {
+			return these.total().Count > 1 && s.where(func(c *sign) bool { return c.Began < these[0].Last-lateBy }).weight() <= s.weight()/4
+		}
+		c := &candidate{cause: catalog.EtcdLeaderLoss, fit: shown, missing: []string{v.lacking(catalog.Etcd, s.time, "whether a slow disk or network cost it the leader")}}
+		switch {
+		case beganWith(elections):
+			elected := elections.where(func(c *sign) bool { return c.Verb == "leader_changed" })
+			if len(elected) > 0 && len(s.of(catalog.SlowReadIndex).during(span{elected[0].Last + slack, v.end}).spans(time.Second/4)) >= 2*staysSlow {
+				return nil
+			}
+			c.fit, c.own, c.serious = stated, elections, s.excess >= lostTime
+		case beganWith(failures) && len(elections) == 0:
+			c.own = failures
+		// To lose a follower stalls nothing, and to lose the only member stalls all until it is back.
+		case len(dials) >= several && waits.weight() >= lostTime && (waits.span().from-dials.span().from).Abs() <= slack && dials.span().to-waits.span().to > brief:
+			c.own, c.serious = waits, true
+		default:
+			return nil
+		}
+		if gone := near.of(catalog.DialFailed, catalog.PeerLost).where(func(c *sign) bool { return len(c.Subject) != len("0123456789abcdef") }); len(gone.names(subjectOf)) > 0 {
+			c.note(gone.total(), wording.List(gone.names(subjectOf), 2)+" could not be reached.")
+		}
+		return c
+	})
+}
+
+// defragmentation: a member serves nothing from the start of one to its end.
+func defragmentation(v *view) []*candidate {
+	return forStalls(v, func(s spell) *candidate {
+		for _, own := range v.open.of(catalog.Defragmenting, catalog.Defragmented).by(logOf) {
+			locked := own.span()
+			if own[len(own)-1].Kind == catalog.Defragmenting {
+				locked.to = v.end
+			}
+			if min(locked.to, s.time.to)-max(locked.from, s.time.from) >= s.time.length()/2 {
+				return &candidate{cause: catalog.EtcdDefrag, fit: stated, own: own, at: own, trigger: catalog.Trigger{Ends: true}}
+			}
+		}
+		return nil
+	})
+}
+
+// frozenEtcd: a slow etcd complains twice a second. One that says nothing while no write gets through, though
+// the apiserver goes on answering from its cache, does not run or is cut off.
+func frozenEtcd(v *view) []*candidate {
+	return forStalls(v, func(s spell) *candidate {
+		longest := s.of(catalog.InStorage).total()
+		inside := span{longest.At.Time - longest.Longest.Duration(), longest.At.Time}.wider(-time.Second/2, -time.Second/2)
+		meanwhile := v.context.where(func(c *sign) bool { return c.Began >= inside.from && c.Last <= inside.to })
+		answered := meanwhile.where(isAudited).total()
+		if longest.Longest.Duration() < brief || len(v.covering(catalog.Etcd, s.time)) == 0 || answered.Count == 0 ||
+			meanwhile.has(catalog.Writes) || meanwhile.where(isEtcds).total().Count > 1 || v.open.of(catalog.Silence).during(inside).waiting() > inside.length()/2 {
+			return nil
+		}
+		c := &candidate{cause: catalog.EtcdUnavailable, fit: shown, own: s.of(catalog.InStorage)}
+		c.trigger.Words = catalog.Words{
+			Summary: "etcd did not answer at all: it was frozen, or cut off from the apiserver.",
+			Next:    "Check that etcd's process runs and is not paused or swapped out, and that the apiserver's node can reach it.",
+			Missing: "The kernel's and the container runtime's log on etcd's node, and a later copy of etcd's if it was saved too soon.",
+		}
+		c.explains = []catalog.Kind{catalog.LateHeartbeat, catalog.SlowSync}
+		c.note(longest, fmt.Sprintf("While one request waited %s, no write succeeded and etcd was silent. A slow disk would have made it complain.", longest.Longest))
+		c.note(answered, "The apiserver itself ran: it answered or timed out "+wording.Count(answered.Count, "request")+" meanwhile.")
+		return c
+	})
+}
+
+// onlyApiserver returns evidence if one apiserver had all of a stall, while another wrote at full speed.
+func (v *view) onlyApiserver(s spell) *candidate {
+	waits := s.where(func(c *sign) bool { return c.Program == catalog.Audit && isRequest(c) })
+	if waits.common(logOf, 0.9) == "" {
+		return nil
+	}
+	slow := waits.by(logOf)[0]
+	writes := v.context.of(catalog.Writes).during(s.time).where(func(c *sign) bool { return c.Program == catalog.Audit && c.Origin != slow[0].Origin }).total()
+	if float64(writes.Count) < max(s.time.seconds()/2, 2*several) || writes.Late > 0 && float64(writes.Seconds) > slowWeight*float64(writes.Count) {
+		return nil
+	}
+	c := &candidate{at: slow}
+	c.note(writes, "Meanwhile another apiserver made "+wording.Count(writes.Count, "write")+" at full speed.")
+	return c
+}
+
+// starvedApiserver: waits are measured in the apiserver, so all of them grow when it does not run.
+func starvedApiserver(v *view) []*candidate {
+	all := forStalls(v, func(s spell) *candidate {
+		if !v.etcdWasFine(s) || !s.has(catalog.InStorage) {
+			return nil
+		}
+		near := v.open.during(s.time)
+		c := &candidate{cause: catalog.ApiserverStarved, fit: inferred, own: s.of(catalog.InStorage), at: s.of(catalog.InStorage).by(logOf)[0]}
+		c.note(c.own.total(), etcdWasFine)
+		unrelated := near.of(catalog.SlowWebhook, catalog.InAuthorization, catalog.Computing)
+		places := unrelated.by(func(c *sign) string { return kindOf(c) + c.Subject })
+		switch alone, silences := v.onlyApiserver(s), near.of(catalog.Silence); {
+		case alone != nil:
+			c.at, c.notes = alone.at, append(c.notes, alone.notes...)
+		case s.of(catalog.EtcdTimedOut).count() >= several && silences.waiting() < s.waiting()/2:
+			return nil
+		case silences.waiting() >= several*time.Second:
+			c.own = slices.Concat(silences, c.own)
+		case len(places) > 1 && unrelated.total().Count >= several:
+			c.note(unrelated.total(), "Webhooks, authorization or its own encoding were slow at the same time, which have nothing to do with etcd.")
+		default:
+			return nil
+		}
+		return c
+	})
+	// Decoding, converting and encoding one object takes microseconds, unless the apiserver gets no CPU.
+	for _, s := range v.spells(v.open.of(catalog.Computing)) {
+		if s.total().Seconds >= v.open.during(s.time).where(isRequest).total().Seconds/5 {
+			all = append(all, &candidate{cause: catalog.ApiserverStarved, fit: inferred, own: s.signs, at: s.by(logOf)[0], times: []span{s.time}, serious: s.isSerious(),
+				bars: []bar{{catalog.Computing, catalog.Bar{Count: manyFailed, Lasting: renewDeadline}}},
+			})
+		}
+	}
+	// A frozen apiserver stamps its requests when it wakes, so they look fast. Only its own log tells that from a restart.
+	for _, own := range v.open.of(catalog.Silence).by(logOf) {
+		for _, s := range own.split(closeBy) {
+			t := s.span().wider(closeBy, closeBy)
+			if s.waiting() >= renewDeadline && len(v.covering(catalog.Apiserver, t)) > 0 && !v.window.during(t).from(s[0].Origin).has(catalog.Started, catalog.Stopped) && !v.open.during(t).has(catalog.Unreachable) {
+				all = append(all, &candidate{cause: catalog.ApiserverStarved, fit: inferred, own: s, at: s, times: []span{s.span()}, serious: true})
+			}
+		}
+	}
+	return all
+}

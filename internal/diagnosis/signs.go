@@ -1,0 +1,226 @@
+package diagnosis
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
+)
+
+// signs are cells, which nobody changes. Those of the window are in the order of their seconds.
+type signs []*signal.Cell
+
+type sign = signal.Cell
+
+// span is a stretch of time.
+type span struct{ from, to signal.Moment }
+
+func (s span) length() time.Duration { return s.to - s.from }
+
+// seconds is never less than one, so that it can divide.
+func (s span) seconds() float64 { return max(s.length().Seconds(), 1) }
+
+func (s span) wider(before, after time.Duration) span { return span{s.from - before, s.to + after} }
+
+func (s span) with(other span) span { return span{min(s.from, other.from), max(s.to, other.to)} }
+
+func (s span) touches(other span) bool { return s.from <= other.to && other.from <= s.to }
+
+// weightOf is the harm that a sign stands for: the seconds that clients lost, or what a failure counts as.
+func weightOf(s *sign) float64 {
+	count := float64(s.Count)
+	switch s.Kind {
+	case catalog.EtcdTimedOut, catalog.NoLeader, catalog.DatastoreFailed:
+		return storageFailure * count
+	case catalog.SlowSync, catalog.Silence:
+		// Every writer waits for it, and so does every reader that comes meanwhile.
+		return 2 * float64(s.Seconds)
+	case catalog.Computing:
+		// It is never ordinary, even within the objective.
+		return float64(s.Seconds)
+	case catalog.DialFailed, catalog.SlowReadIndex, catalog.Election, catalog.PeerLost, catalog.Unreachable:
+		// Each of the apiserver's hundred connections dials for itself.
+		return 1
+	case catalog.TimedOut:
+		// One timeout writes two such lines.
+		return count / 2
+	default:
+	}
+	if s.Seconds == 0 || isRefused(s) {
+		return count + float64(s.Late)
+	}
+	return slowWeight*count + float64(s.Late)
+}
+
+func isRequest(s *sign) bool { return s.Actor != "" && slices.Contains(catalog.Requests, s.Kind) }
+
+func isRefused(s *sign) bool { return s.Reason == signal.Refused }
+
+// gotNoAnswer reports whether a callee was waited for in vain.
+func gotNoAnswer(s *sign) bool { return s.Reason == "timeout" || s.Reason == "canceled" }
+
+// These name a sign.
+func subjectOf(s *sign) string  { return s.Subject }
+func reasonOf(s *sign) string   { return s.Reason }
+func resourceOf(s *sign) string { return s.Resource }
+func kindOf(s *sign) string     { return string(s.Kind) }
+func programOf(s *sign) string  { return string(s.Program) }
+func logOf(s *sign) string      { return string(s.Program) + " " + s.Log }
+
+// clientOf takes all kubelets for one.
+func clientOf(s *sign) string {
+	if strings.HasPrefix(s.Actor, users.NodePrefix) {
+		return users.Node
+	}
+	return s.Actor
+}
+
+func (all signs) where(keep func(*sign) bool) (kept signs) {
+	for _, s := range all {
+		if keep(s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func (all signs) but(drop func(*sign) bool) signs {
+	return all.where(func(s *sign) bool { return !drop(s) })
+}
+
+func (all signs) of(kinds ...catalog.Kind) signs {
+	return all.where(func(s *sign) bool { return slices.Contains(kinds, s.Kind) })
+}
+
+func (all signs) has(kinds ...catalog.Kind) bool {
+	return slices.ContainsFunc(all, func(s *sign) bool { return slices.Contains(kinds, s.Kind) })
+}
+
+func (all signs) during(t span) signs {
+	return all.where(func(s *sign) bool { return t.touches(span{s.Began, s.Last}) })
+}
+
+// from keeps those that an origin's node may have logged.
+func (all signs) from(o signal.Origin) signs {
+	return all.where(func(s *sign) bool { return sameNode(s.Origin, o) })
+}
+
+// sameNode is false only if the two are known to be apart. A node runs each program once.
+func sameNode(a, b signal.Origin) bool {
+	if a.Node != "" && b.Node != "" {
+		return a.Node == b.Node
+	}
+	return a.Program != b.Program || a.Log == b.Log
+}
+
+func (all signs) weight() (sum float64) {
+	for _, s := range all {
+		sum += weightOf(s)
+	}
+	return sum
+}
+
+func (all signs) total() (sum sign) {
+	for _, s := range all {
+		if sum.Count == 0 {
+			sum.Key = s.Key
+		}
+		sum.Add(s)
+	}
+	return sum
+}
+
+// count takes the fullest account, as one failure may be in the logs of several programs.
+func (all signs) count() (most int64) {
+	for _, own := range all.by(programOf) {
+		most = max(most, own.total().Count)
+	}
+	return most
+}
+
+func (all signs) span() span {
+	t := all.total()
+	return span{t.Began, t.Last}
+}
+
+// spans are the times that the signs cover, without the pauses longer than one.
+func (all signs) spans(pause time.Duration) (spans []span) {
+	for _, s := range slices.SortedFunc(slices.Values(all), func(a, b *sign) int { return cmp.Compare(a.Began, b.Began) }) {
+		if last := len(spans) - 1; last >= 0 && s.Began-spans[last].to <= pause {
+			spans[last].to = max(spans[last].to, s.Last)
+		} else {
+			spans = append(spans, span{s.Began, s.Last})
+		}
+	}
+	return spans
+}
+
+// waiting is how long at least one of them was under way. It does not grow with the number of victims.
+func (all signs) waiting() (sum time.Duration) {
+	for _, s := range all.spans(0) {
+		sum += s.length()
+	}
+	return sum
+}
+
+// split cuts them at each pause.
+func (all signs) split(pause time.Duration) (spells []signs) {
+	for _, s := range all.spans(pause) {
+		spells = append(spells, all.during(s))
+	}
+	return spells
+}
+
+// by groups them, the heaviest group first. Those without a name are left out.
+func (all signs) by(name func(*sign) string) []signs {
+	groups, weights := map[string]signs{}, map[string]float64{}
+	for _, s := range all {
+		if n := name(s); n != "" {
+			groups[n], weights[n] = append(groups[n], s), weights[n]+weightOf(s)
+		}
+	}
+	var sorted []signs
+	for _, n := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) }) {
+		sorted = append(sorted, groups[n])
+	}
+	return sorted
+}
+
+// each is by for the few that are judged one by one. The lightest are left to a later round.
+func (all signs) each(name func(*sign) string) []signs {
+	groups := all.by(name)
+	return groups[:min(len(groups), maxNames)]
+}
+
+// names are the heaviest first, without (other).
+func (all signs) names(name func(*sign) string) (names []string) {
+	for _, own := range all.by(name) {
+		if n := name(own[0]); n != series.Other {
+			names = append(names, n)
+		}
+	}
+	return names
+}
+
+func (all signs) heaviest(name func(*sign) string) string { return append(all.names(name), "")[0] }
+
+// common returns the name that a share of their weight has, or "".
+func (all signs) common(name func(*sign) string, share float64) string {
+	if groups := all.by(name); len(groups) > 0 && groups[0].weight() >= share*all.weight() && name(groups[0][0]) != series.Other {
+		return name(groups[0][0])
+	}
+	return ""
+}
+
+func kindsOf(all signs) (kinds []catalog.Kind) {
+	for _, own := range all.by(kindOf) {
+		kinds = append(kinds, own[0].Kind)
+	}
+	return kinds
+}

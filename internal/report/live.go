@@ -1,0 +1,156 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
+)
+
+// farBehindBytes is a few seconds of a busy audit log. A reader that keeps up stays well below it.
+const farBehindBytes = 8 << 20
+
+// Live is how the exporter's reading stood when it made a report.
+type Live struct {
+	Now  signal.Time   `json:"now"`
+	Logs []FollowedLog `json:"logs"`
+	// Starting is set until the exporter has read what was on disk at its start.
+	Starting bool `json:"starting"`
+	// Heard is the time of the audit log's latest event, if one is followed. What came after is not known.
+	Heard time.Time `json:"-"`
+}
+
+// FollowedLog is a log that the exporter was asked to read.
+type FollowedLog struct {
+	// Kind is one of tables.LogKinds.
+	Kind     string   `json:"kind"`
+	State    LogState `json:"state"`
+	Patterns []string `json:"patterns"`
+	// Path is the file that was written last, at LastWritten.
+	Path        string      `json:"path,omitempty"`
+	LastWritten signal.Time `json:"last_written,omitzero"`
+	LagBytes    int64       `json:"lag_bytes"`
+	// Shortened is set if the exporter could not rebuild all of the window after its own start.
+	Shortened bool `json:"shortened,omitempty"`
+	// Fix says how to make the log readable.
+	Fix string `json:"-"`
+
+	silence time.Duration
+}
+
+// LogState says whether a followed log can be trusted to show what goes on now.
+type LogState string
+
+// The states of a followed log.
+const (
+	LogFollowed   LogState = "followed"
+	LogMissing    LogState = "missing"
+	LogUnreadable LogState = "unreadable"
+	LogBehind     LogState = "behind"
+	// LogSilent has had no record for longer than a healthy program waits, and LogForeign has lines but none of its program's.
+	LogSilent  LogState = "silent"
+	LogForeign LogState = "foreign"
+	// LogElsewhere is that of a program that does not run on this node, which is no fault.
+	LogElsewhere LogState = "elsewhere"
+)
+
+// longestSilence is for the logs that a healthy cluster writes all the time. The audit log has leases every few
+// seconds, though it may come in batches, and etcd compacts every five minutes. An apiserver may log nothing for hours.
+var longestSilence = map[string]time.Duration{"audit": 2 * time.Minute, "etcd": 11 * time.Minute, "apiserver": 24 * time.Hour}
+
+// lastRecord returns the time of a kind of log's latest, or the zero time.
+func (r *Report) lastRecord(kind string) (last time.Time) {
+	for _, s := range r.Summary.Analysis().Sources {
+		if tables.LogKinds[s.Kind] == kind && s.Last.After(last) {
+			last = s.Last
+		}
+	}
+	return last
+}
+
+// Follow makes the report one on followed logs. It is not healthy while one of them may hide trouble.
+func (r *Report) Follow(live Live) {
+	var blind []Finding
+	live.Heard = r.lastRecord("audit")
+	if live.Starting {
+		blind = append(blind, Finding{
+			Kind: "log_behind", topic: "the exporter is still reading what was logged before it started",
+			Summary: "The exporter has just started, and has not yet reached the end of its logs.",
+		})
+	}
+	for i := range live.Logs {
+		log := &live.Logs[i]
+		last := cmp.Or(r.lastRecord(log.Kind), log.LastWritten.Time)
+		// Another log that goes on shows that a quiet apiserver is there.
+		excused := log.Kind == "apiserver" && live.Now.Sub(r.Last) < longestSilence["etcd"]
+		switch longest := longestSilence[log.Kind]; {
+		case log.State != LogFollowed:
+		case log.LagBytes >= farBehindBytes:
+			log.State = LogBehind
+		case longest > 0 && live.Now.Sub(last) > longest && !last.IsZero() && !excused:
+			log.State, log.silence = LogSilent, live.Now.Sub(last)
+		}
+		if f, hides := log.finding(); hides && !live.Starting {
+			blind = append(blind, f)
+		}
+	}
+	if r.Live = &live; len(blind) == 0 {
+		return
+	}
+	var topics []string
+	for i := range blind {
+		f := &blind[i]
+		f.Severity, f.Evidence, f.blind, topics = catalog.Warning, []signal.Evidence{}, true, append(topics, f.topic)
+	}
+	critical := slices.IndexFunc(append(slices.Clip(r.Findings), Finding{}), func(f Finding) bool { return f.Severity != catalog.Critical })
+	r.Findings = slices.Insert(r.Findings, critical, blind...)
+	if cannot := strings.Join(topics, ", and "); r.Verdict.Status == StatusProblems {
+		r.Verdict.Summary += " The report is not whole: " + cannot + "."
+	} else {
+		r.Verdict = Verdict{StatusUnknown, "Cannot tell: " + cannot + "."}
+	}
+}
+
+// IsOngoing reports whether an incident had shown a sign of late when a live report was made.
+func (r *Report) IsOngoing(i *diagnosis.Incident) bool {
+	return r.Live != nil && (i.Down || r.Live.Now.Before(i.OverAt()))
+}
+
+// IsOver is not just the opposite: neither a window that ends too soon nor a log that is not being read shows an end.
+func (r *Report) IsOver(i *diagnosis.Incident) bool {
+	return r.Live != nil && !r.IsOngoing(i) && !r.Live.Starting && (r.Until.IsZero() || i.OverAt().Before(r.Until.Time)) &&
+		(r.Live.Heard.Before(i.Start.Time) || r.Live.Heard.After(i.OverAt())) &&
+		!slices.ContainsFunc(r.Live.Logs, func(l FollowedLog) bool { return l.State != LogFollowed && l.State != LogElsewhere })
+}
+
+func (l *FollowedLog) finding() (f Finding, hides bool) {
+	name := "the " + l.Kind + " log"
+	f = Finding{Kind: "log_" + string(l.State), Next: l.Fix}
+	switch l.State {
+	case LogMissing:
+		f.topic, f.Summary = name+" is missing", fmt.Sprintf("No file matches %s, where %s should be.", strings.Join(l.Patterns, " or "), name)
+	case LogUnreadable:
+		f.topic, f.Summary = name+" cannot be read", fmt.Sprintf("The exporter cannot read %s, so it does not see what is logged now.", name)
+	case LogBehind:
+		f.topic, f.Summary = "the exporter is far behind "+name, fmt.Sprintf("%s of %s are still to be read.", wording.Size(l.LagBytes), name)
+		f.Next = "If it does not catch up, give the exporter more CPU."
+	case LogSilent:
+		f.topic, f.Summary = name+" is silent", fmt.Sprintf("The last record of %s is %s old. Its program is down, or writes elsewhere.", name, wording.Seconds(l.silence.Seconds()))
+		f.Next = "Check that the program runs, and that it writes to " + l.Path + "."
+	case LogForeign:
+		f.topic, f.Summary = name+" holds other lines", fmt.Sprintf("%s has lines, but none that belongs in %s.", l.Path, name)
+	default:
+		return f, false
+	}
+	if f.Next == "" {
+		f.Next = "Read the exporter's own log, or run apiserver-log-exporter check with the same flags."
+	}
+	return f, true
+}

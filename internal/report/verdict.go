@@ -1,0 +1,108 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
+)
+
+// Verdict is the report in one sentence.
+type Verdict struct {
+	Status  Status `json:"status"`
+	Summary string `json:"summary"`
+}
+
+// Status is healthy only if the log could have shown trouble, and shows none.
+type Status string
+
+// The statuses, of which the first that applies is taken.
+const (
+	StatusProblems Status = "problems"
+	StatusUnknown  Status = "unknown"
+	StatusMinor    Status = "minor"
+	StatusHealthy  Status = "healthy"
+)
+
+func (j finder) verdict() Verdict {
+	var serious, minor, blind []string
+	note := func(topics *[]string, topic string) {
+		if topic != "" && !slices.Contains(*topics, topic) {
+			*topics = append(*topics, topic)
+		}
+	}
+	for _, i := range j.Incidents {
+		topic := strings.ToLower(i.Title()[:1]) + i.Title()[1:]
+		if cause, culprit, named := strings.Cut(topic, ": "); named {
+			topic = cause + " (" + culprit + ")"
+		}
+		if i.Harmful() {
+			note(&serious, topic)
+		} else if note(&minor, topic); i.Unfinished && i.End.Sub(i.Start.Time) < 2*catalog.ComingUp {
+			note(&blind, "the log ends while that goes on")
+		}
+	}
+	briefIncidents := wording.List(minor, 2)
+	for _, f := range j.Symptoms(-1) {
+		if f.blind {
+			note(&blind, f.topic)
+		} else {
+			note(&minor, f.topic)
+		}
+	}
+	const most = 3
+	switch cannot := strings.Join(blind, ", and "); {
+	case len(serious) > 0 && cannot != "":
+		return Verdict{StatusProblems, "Problems: " + wording.List(serious, most) + ". There may be more: " + cannot + "."}
+	case len(serious) > 0:
+		return Verdict{StatusProblems, "Problems: " + wording.List(serious, most) + "."}
+	case cannot != "" && briefIncidents != "":
+		return Verdict{StatusUnknown, "A few signs of trouble: " + briefIncidents + ". Cannot tell whether there is more: " + cannot + "."}
+	case cannot != "":
+		return Verdict{StatusUnknown, "Cannot tell: " + cannot + "."}
+	case len(minor) > 0:
+		return Verdict{StatusMinor, "Only minor trouble: " + wording.List(minor, most+1) + "." + j.unseen()}
+	}
+	return Verdict{StatusHealthy, "Healthy: " + j.lookedAt() + "." + j.unseen()}
+}
+
+func (j finder) hasLog(kind string) bool {
+	return slices.ContainsFunc(j.Logs, func(l tables.Log) bool { return l.Kind == kind })
+}
+
+// timesRequests reports whether there is a record of every request's duration.
+func (j finder) timesRequests() bool {
+	return j.RequestTables != nil && !slices.Contains(j.RequestsLack, "durations")
+}
+
+func (j finder) lookedAt() string {
+	var logs []string
+	if len(j.Apiservers) > 0 {
+		logs = append(logs, "the apiserver's log")
+		if !slices.ContainsFunc(j.Apiservers, func(a tables.Apiserver) bool { return !a.TracesConfirmed }) {
+			logs[0] += " (with traces on)"
+		}
+	}
+	if j.hasLog("etcd") {
+		logs = append(logs, "etcd's log")
+	}
+	if j.hasLog("audit") {
+		logs = append(logs, "the audit log")
+	}
+	return "there is no incident in " + wording.List(logs, len(logs))
+}
+
+// unseen says what the logs that were not given would have shown.
+func (j finder) unseen() string {
+	switch {
+	case j.RequestTables == nil:
+		return " Without the audit log, floods, write loops and slow logins do not show."
+	case len(j.Apiservers) == 0:
+		return " Without the apiserver's log, crashes and most reasons for errors do not show."
+	case slices.Contains(j.RequestsLack, "reads"):
+		return " The audit policy leaves out reads, so expensive lists may not show."
+	}
+	return ""
+}
