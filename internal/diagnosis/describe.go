@@ -36,7 +36,7 @@ func (s *state) describe(r *record, saved bool) (i Incident, told bool) {
 		Unfinished: saved && end-r.time.to <= max(r.rhythm*3/2, brief),
 		Inner:      Inner{Quiet: max(min(r.rhythm, comesBack)*3/2, leastQuiet), Weight: all.weight(), Finding: r.trigger.Finding, Down: s.isDown(all)},
 	}
-	i.ID = fmt.Sprintf("%s-%s-%04x", i.Start.Format("20060102T150405Z"), r.cause, uint16(crc32.ChecksumIEEE([]byte(r.culprit))))
+	i.ID = fmt.Sprintf("%s-%s-%04x", i.Start.Format(IDTime), r.cause, uint16(crc32.ChecksumIEEE([]byte(r.culprit))))
 	// Of trouble that is all that a log holds, as in an excerpt, the length is unknown. What is serious within seconds then needs one line.
 	log := s.logs[r.own[0].Origin]
 	excerpt := i.Unfinished && (r.time.from-max(log.from, log.started)).Abs() <= brief && !r.ordinary
@@ -51,7 +51,7 @@ func (s *state) describe(r *record, saved bool) (i Incident, told bool) {
 	if r.fit >= stated {
 		i.Confidence = Certain
 	}
-	i.Kinds = kindsOf(all)
+	i.Kinds, i.Timeline = kindsOf(all), r.timeline
 	s.word(&i, r)
 	i.countVictims(all)
 	i.Severity = severityOf(r, all.but(func(c *sign) bool { return c.Actor == r.culprit && c.Actor != "" }), serious)

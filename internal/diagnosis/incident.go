@@ -9,6 +9,9 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 )
 
+// IDTime is the layout of the time that an ID begins with.
+const IDTime = "20060102T150405Z"
+
 // Incident is a stretch of time in which clients were harmed, or the cluster was heading for harm, with one cause. Its times are in UTC.
 type Incident struct {
 	// ID is its start and its cause, when it was first told.
@@ -38,7 +41,8 @@ type Incident struct {
 	Hit         string   `json:"hit"`
 	RequestsHit int64    `json:"requests_hit"`
 	// Missing are the logs or flags that would settle what is not certain.
-	Missing []string `json:"missing"`
+	Missing  []string `json:"missing"`
+	Timeline Timeline `json:"timeline"`
 
 	Inner `json:"-"`
 }
@@ -120,7 +124,7 @@ func (i *Incident) Title() string {
 
 // In returns a copy whose times are in a zone.
 func (i Incident) In(zone *time.Location) Incident {
-	i.Start.Time, i.End.Time = i.Start.In(zone), i.End.In(zone)
+	i.Start.Time, i.End.Time, i.Timeline.Start.Time = i.Start.In(zone), i.End.In(zone), i.Timeline.Start.In(zone)
 	return i.Reworded(func(r *Reason) { r.Time.Time = r.Time.In(zone) })
 }
 

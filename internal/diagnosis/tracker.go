@@ -25,6 +25,7 @@ type record struct {
 	recurrences int
 	instances   signs
 	changes     []Change
+	timeline    Timeline
 }
 
 func (r *record) is(other *record) bool {
@@ -63,6 +64,7 @@ func (r *record) with(later *record) *record {
 	sum.own, sum.symptoms = signal.Merge(own, namesPerIncident), signal.Merge(symptoms, namesPerIncident)
 	sum.instances = signal.Merge(slices.Concat(r.instances, later.instances), namesPerIncident)
 	sum.time, sum.rhythm, sum.recurrences = r.time.with(later.time), max(r.rhythm, later.rhythm, r.gap(later)), r.recurrences+later.recurrences
+	sum.timeline = joinTimelines(sum.time, r.timeline, later.timeline)
 	sum.trigger.Told = r.trigger.Told || later.trigger.Told
 	if sum.serious = r.serious || later.serious; r.gap(later) > max(step, r.trigger.Pause) {
 		sum.recurrences++
@@ -80,6 +82,7 @@ func (r *record) isSerious() bool { return r.serious && r.time.to > r.grace }
 func (s *state) track(v *view, c *candidate) *record {
 	r := &record{candidate: *c, time: c.time()}
 	r.topic, r.claims, r.times, r.load = cmp.Or(c.topic, c.culprit), nil, nil, nil
+	r.timeline = timelineOf(r.time, slices.Concat(c.own, c.symptoms))
 	r.at = signal.Merge(c.at, func(catalog.Kind) int { return 0 })
 	for i := 1; i < len(c.times); i++ {
 		r.rhythm = max(r.rhythm, c.times[i].from-c.times[i-1].to)

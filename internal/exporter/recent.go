@@ -83,6 +83,13 @@ func (r *recent) idle() (released bool) {
 	return r.summary.Analysis().Idle()
 }
 
+// Incidents returns all that are known, with the history. Any goroutine may call it.
+func (e *Exporter) Incidents() []diagnosis.Incident {
+	e.recent.Lock()
+	defer e.recent.Unlock()
+	return e.judge.tracker.All()
+}
+
 // Report calls use with the part of the live summary that lies in a window, and within Options.ReportWindow, with
 // all incidents that are known, and the kinds of log that have had text but no record.
 // The logs wait meanwhile, so use should only build its model, and must keep nothing of the summary.
@@ -95,7 +102,7 @@ func (e *Exporter) Report(window tables.Window, use func(s *tables.Summary, foun
 	r.Lock()
 	defer r.Unlock()
 	began := time.Now()
-	if edge := r.newest(began).Add(-r.window); window.Since.Before(edge) && r.span().Start.Before(edge) {
+	if edge := r.newest(began).Add(-r.window); window.Since.Before(edge) && r.span().Start.Before(edge) && (window.Until.IsZero() || window.Until.After(edge)) {
 		window.Since = edge
 	}
 	var foreign frame.Kind

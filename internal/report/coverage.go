@@ -23,6 +23,13 @@ func (j finder) emptyWindow() {
 	if slices.ContainsFunc(j.Summary.Slices, func(s *tables.Slice) bool { return s.Records+s.Audited+s.EtcdRecords+s.ControllerRecords > 0 }) {
 		return
 	}
+	if len(j.Incidents) > 0 {
+		j.add(Finding{
+			Kind: "history_only", Severity: catalog.Info, Summary: "The exporter has kept only the incidents of this time, and none of its tables.",
+			Next: "For more, run apiserver-log-exporter report on the saved logs of that time.",
+		})
+		return
+	}
 	j.add(Finding{
 		Kind: "empty_window", Severity: catalog.Warning, blind: true, topic: "the log has no record in this window",
 		Summary: fmt.Sprintf("The window, %s, holds no record. The log runs from %s.", j.Window(), tables.TimeSpan(j.First, j.Last)),

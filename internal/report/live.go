@@ -23,9 +23,38 @@ type Live struct {
 	Logs []FollowedLog `json:"logs"`
 	// Starting is set until the exporter has read what was on disk at its start.
 	Starting bool `json:"starting"`
+	// Incident is the ID that this exporter has for the incident that was asked for.
+	Incident string `json:"incident,omitempty"`
+	// Peers are all nodes of the cluster, this one among them. Without --cluster.peer there are none.
+	Peers []Peer `json:"peers"`
 	// Heard is the time of the audit log's latest event, if one is followed. What came after is not known.
 	Heard time.Time `json:"-"`
 }
+
+// Peer is the exporter of one node.
+type Peer struct {
+	// Node is empty until it has answered.
+	Node    string    `json:"node"`
+	Address string    `json:"address"`
+	State   PeerState `json:"state"`
+	// Problem says why it is in a state that leaves a gap.
+	Problem string `json:"problem,omitempty"`
+	// LastHeard is when it last answered.
+	LastHeard signal.Time `json:"last_heard,omitzero"`
+}
+
+// PeerState says whether a node's logs count in the report.
+type PeerState string
+
+// The states of a peer. All but the first two leave a gap.
+const (
+	PeerSelf      PeerState = "self"
+	PeerAnswering PeerState = "answering"
+	PeerSilent    PeerState = "silent"
+	// PeerIncompatible answers in a way that this version does not read, and PeerBlind cannot read its own logs.
+	PeerIncompatible PeerState = "incompatible"
+	PeerBlind        PeerState = "blind"
+)
 
 // FollowedLog is a log that the exporter was asked to read.
 type FollowedLog struct {

@@ -89,7 +89,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "Healthy.\n")
 	case "/":
 		h.landing.ServeHTTP(w, r)
-	case reportPath:
+	case reportPath, incidentsPath:
 		h.report.ServeHTTP(w, r)
 	default:
 		http.NotFound(w, r)

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/render"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
@@ -38,6 +40,8 @@ type Follower interface {
 	// Report lends the summary of a window. The logs wait meanwhile.
 	Report(tables.Window, func(s *tables.Summary, found []diagnosis.Incident, foreign frame.Kind))
 	Status() []tailer.Status
+	// Incidents are all that are known, with the history.
+	Incidents() []diagnosis.Incident
 }
 
 // ReportOptions shape the live page and its JSON.
@@ -56,11 +60,13 @@ const (
 	formFile form = "file"
 	formData form = "data"
 	formJSON form = "json"
+	// formHistory is no report, but the list of incidents.
+	formHistory form = "history"
 )
 
 type question struct {
-	form         form
-	since, until string
+	form                   form
+	since, until, incident string
 }
 
 // answer is gzipped, which takes a tenth of the memory while it is kept and sent.
@@ -88,14 +94,19 @@ func (s *reports) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The report can only be read.", http.StatusMethodNotAllowed)
 		return
 	}
-	q := question{form(r.URL.Query().Get("as")), r.URL.Query().Get("since"), r.URL.Query().Get("until")}
+	q := question{form(r.URL.Query().Get("as")), r.URL.Query().Get("since"), r.URL.Query().Get("until"), r.URL.Query().Get("incident")}
 	if r.URL.Path == reportPath {
 		q.form = formJSON
+	} else if r.URL.Path == incidentsPath {
+		q = question{form: formHistory}
 	} else if q.form != formFile && q.form != formData {
 		q.form = formPage
 	}
 	window, err := s.window(q)
-	if err != nil {
+	if errors.Is(err, errNoIncident) {
+		http.Error(w, err.Error(), http.StatusNotFound)
+		return
+	} else if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -117,6 +128,9 @@ func (s *reports) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // window takes a duration to mean so long before now.
 func (s *reports) window(q question) (tables.Window, error) {
+	if q.incident != "" {
+		return s.around(q.incident)
+	}
 	o, now := s.opts.Report, time.Now()
 	since, err := parseBound(q.since, o.Location)
 	if err != nil {
@@ -158,7 +172,7 @@ func (s *reports) answer(q question, window tables.Window) ([]byte, error) {
 	var out bytes.Buffer
 	began := time.Now()
 	zipper, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	if err := s.write(zipper, q.form, window); err != nil {
+	if err := s.write(zipper, q, window); err != nil {
 		return nil, err
 	}
 	if err := zipper.Close(); err != nil {
@@ -169,13 +183,22 @@ func (s *reports) answer(q question, window tables.Window) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-func (s *reports) write(out io.Writer, as form, window tables.Window) error {
-	o := s.opts.Report
+func (s *reports) write(out io.Writer, q question, window tables.Window) error {
+	o, as := s.opts.Report, q.form
+	if as == formHistory {
+		return s.writeHistory(out)
+	}
 	var r *report.Report
 	var page *render.Page
 	o.Follower.Report(window, func(recent *tables.Summary, found []diagnosis.Incident, foreign frame.Kind) {
+		linked, known := incidents.Find(found, q.incident)
+		if known && linked.End.Before(recent.Window.Since) {
+			// The history reaches further back than the tables do.
+			recent.Window.Since = window.Since
+		}
 		r = report.New(recent, found, report.Options{Top: topRows, Location: o.Location})
-		if r.Follow(s.live(r.Wording, foreign)); as != formJSON {
+		r.Follow(s.live(r.Wording, foreign))
+		if r.Live.Incident = linked.ID; as != formJSON {
 			page = render.NewPage(r)
 			page.LinkTo((&url.URL{Path: s.opts.TelemetryPath}).EscapedPath())
 		}
@@ -192,7 +215,7 @@ func (s *reports) write(out io.Writer, as form, window tables.Window) error {
 
 func (s *reports) live(w tables.Wording, foreign frame.Kind) report.Live {
 	o := s.opts.Report
-	live := report.Live{Now: signal.Time{Time: time.Now().In(o.Location)}, Logs: []report.FollowedLog{}, Starting: true}
+	live := report.Live{Now: signal.Time{Time: time.Now().In(o.Location)}, Logs: []report.FollowedLog{}, Peers: []report.Peer{}, Starting: true}
 	select {
 	case <-s.opts.Ready:
 		live.Starting = false
@@ -239,7 +262,7 @@ func send(w http.ResponseWriter, r *http.Request, as form, gzipped []byte) {
 	h.Set("Cache-Control", "no-store")
 	h.Set("Vary", "Accept-Encoding")
 	switch as {
-	case formJSON, formData:
+	case formJSON, formData, formHistory:
 		h.Set("Content-Type", "application/json")
 	case formFile:
 		h.Set("Content-Disposition", `attachment; filename="apiserver-report-`+time.Now().UTC().Format("20060102T150405Z")+`.html"`)

@@ -28,6 +28,7 @@ type follower struct {
 	summary *tables.Summary
 	status  tailer.Status
 	windows []tables.Window
+	known   []diagnosis.Incident
 	// begun can be read while a report is being made.
 	begun atomic.Int64
 }
@@ -38,8 +39,10 @@ func (f *follower) Report(window tables.Window, use func(*tables.Summary, []diag
 	f.windows = append(f.windows, window)
 	f.begun.Add(1)
 	time.Sleep(time.Second)
-	use(f.summary.Cut(window), nil, 0)
+	use(f.summary.Cut(window), f.known, 0)
 }
+
+func (f *follower) Incidents() []diagnosis.Incident { return f.known }
 
 var followed = tailer.Status{Name: "apiserver", Patterns: []string{"/var/log/*.log"}, Found: true, Readable: true}
 
