@@ -13,7 +13,11 @@ import (
 type entry struct {
 	*catalog.Message
 	phrases [][][]byte
+	// mark is what entrySieve finds in every text that matches.
+	mark uint32
 }
+
+var entrySieve sieve
 
 // entries are those that can count at each level of one program's log.
 type entries [Fatal + 1][]entry
@@ -24,6 +28,15 @@ var entriesOf = func() map[catalog.Program]entries {
 		e := entry{Message: &catalog.Messages[i]}
 		for _, phrase := range e.Match {
 			e.phrases = append(e.phrases, alternatives(phrase))
+		}
+		// The last phrase tells most. Last words are too rare to be worth the room.
+		for _, phrase := range slices.Backward(e.phrases) {
+			if e.mark == 0 && !e.LastWords && !slices.ContainsFunc(phrase, func(p []byte) bool { return len(p) < sievedBytes }) {
+				e.mark = 1 << (i % 32)
+				for _, alternative := range phrase {
+					entrySieve.add(alternative, e.mark)
+				}
+			}
 		}
 		for _, program := range e.Programs {
 			byLevel := all[program]
@@ -87,9 +100,10 @@ func (p *lineParser) lookUp(r *Record) {
 // firstMatch trusts all of a text only if it is last words, which quote no client.
 func firstMatch(candidates []entry, text []byte, atStart, trusted bool) Fault {
 	text, _ = cutPrefix(text, `"`)
+	marks := entrySieve.marksIn(text)
 	for i := range candidates {
 		e := &candidates[i]
-		if atStart && !slices.ContainsFunc(e.phrases[0], func(phrase []byte) bool { return bytes.HasPrefix(text, phrase) }) {
+		if e.mark&^marks != 0 || atStart && !slices.ContainsFunc(e.phrases[0], func(phrase []byte) bool { return bytes.HasPrefix(text, phrase) }) {
 			continue
 		}
 		first, last := e.find(text)

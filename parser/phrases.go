@@ -76,6 +76,9 @@ func noFault([]byte) Fault { return Fault{} }
 // message of a status that it answered with. Names in quotes and the words of a
 // denial are ignored, as clients and webhooks choose those.
 func FaultsIn(text []byte, into []Fault) []Fault {
+	if len(text) == 0 {
+		return into
+	}
 	own, _ := cutPrefix(text, "Internal error occurred: ")
 	if f := cmp.Or(MessageIn(catalog.Audit, Error, own), faultIn(text, true)); f.Kind != "" {
 		return append(into, f)

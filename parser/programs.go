@@ -54,8 +54,10 @@ var programOfFile = func() map[string]frame.Program {
 }()
 
 func fileOf(source []byte) []byte {
-	file, _, _ := bytes.Cut(source[bytes.LastIndexByte(source, '/')+1:], []byte{':'})
-	return file
+	if next(source, 0, '/') < len(source) {
+		source = source[bytes.LastIndexByte(source, '/')+1:]
+	}
+	return source[:next(source, 0, ':')]
 }
 
 // guessProgram returns who, other than the apiserver, has written a record. It is not sure where several write the same.
@@ -94,13 +96,16 @@ func (p *lineParser) guessProgram(r *Record) (program frame.Program, sure bool) 
 		}
 	}
 	// Each loop of the controller manager has a logger of its own, which it hands to client-go too.
-	logger := after(r.Text, ` logger="`)
+	var logger []byte
+	if hasPrefix(r.Text, `"`) {
+		logger = after(r.Text, ` logger="`)
+	}
 	for i := range p.members {
 		if string(p.members[i].Key) == "logger" {
 			logger = p.members[i].Value.Inner()
 		}
 	}
-	if name, _, _ := bytes.Cut(logger, []byte{'"'}); hasSuffix(name, "-controller") {
+	if hasSuffix(logger[:next(logger, 0, '"')], "-controller") {
 		return frame.ControllerManagerProgram, true
 	}
 	return program, sure

@@ -197,6 +197,11 @@ const wild = 30 * 24 * time.Hour
 
 // count leaves out of First and Last a stamp far from all others, until the next record bears it out.
 func (s *Source) count(t time.Time) {
+	if since := t.Unix() - s.previous.Unix(); s.Records > 3 && 0 <= since && since < 60*60 && s.previous.Equal(s.Last) && t.After(s.Last) {
+		// Nearly every record comes soon after the one before.
+		s.Records, s.Last, s.previous = s.Records+1, t, t
+		return
+	}
 	lone := t.Sub(s.previous).Abs() > wild && (t.Sub(s.Last) > wild || s.First.Sub(t) > wild)
 	if s.Records++; s.Records == 1 || s.Records == 3 && s.Last.Equal(s.First) && t.Sub(s.Last).Abs() > wild && !lone {
 		s.First, s.Last, lone = t, t, false

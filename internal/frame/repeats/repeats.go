@@ -30,6 +30,8 @@ type Memory struct {
 	// recent are the seconds that may be forgotten, oldest first.
 	recent []*second
 	size   int
+	// yearless is added to the times of one day, to take them to the same year as all others.
+	day, yearless int64
 }
 
 type second struct {
@@ -81,7 +83,7 @@ func Sum(sum uint32, text []byte) uint32 { return crc32.Update(sum, table, text)
 // Repeats takes the Writer's next record, and reports whether it has been read before.
 func (w *Writer) Repeats(t time.Time, sum uint32) bool {
 	if w.second == nil || t.Unix() != w.time.Unix() {
-		w.second = w.memory.secondOf(t)
+		w.second = w.memory.secondOf(t, w.second)
 	}
 	s, key := w.second, uint64(t.Nanosecond()/1000)<<32|uint64(sum)
 	at := len(s.records)
@@ -146,10 +148,13 @@ func (w *Writer) follow(found *sighting) bool {
 func (w *Writer) Diverged() bool { return w.diverged }
 
 // secondOf leaves out the year. klog does not write it, and so a copy may be taken for another year's.
-func (m *Memory) secondOf(t time.Time) *second {
-	const leapYear = 2000
-	t = t.UTC()
-	start := t.AddDate(leapYear-t.Year(), 0, 0).Unix()
+func (m *Memory) secondOf(t time.Time, before *second) *second {
+	const leapYear, daySeconds = 2000, 24 * 60 * 60
+	if day := t.Unix() / daySeconds; day != m.day {
+		t = t.UTC()
+		m.day, m.yearless = day, t.AddDate(leapYear-t.Year(), 0, 0).Unix()-t.Unix()
+	}
+	start := t.Unix() + m.yearless
 	if known := m.seconds[start]; known != nil {
 		return known
 	}
@@ -162,6 +167,9 @@ func (m *Memory) secondOf(t time.Time) *second {
 		m.seconds = map[int64]*second{}
 	}
 	s := &second{start: start}
+	if before != nil && before.start == start-1 {
+		s.records = make([]sighting, 0, len(before.records))
+	}
 	if m.seconds[start], m.size = s, m.size+secondCost; m.size > Remembered/2 {
 		m.recent = append(m.recent, s)
 	}
