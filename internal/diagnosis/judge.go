@@ -71,7 +71,8 @@ func (j *Judge) Settle(before signal.Moment) {
 	for _, b := range j.waiting[:n] {
 		j.cells -= len(b.Cells)
 	}
-	j.waiting = slices.Delete(j.waiting, 0, n)
+	clear(j.waiting[:n])
+	j.waiting = j.waiting[n:]
 }
 
 // Incidents returns all that the signals so far show, worst first. The latest may yet be revised.
