@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -71,24 +72,36 @@ func nth(events []event, n int, end time.Time) []byte {
 	return e.line
 }
 
+// inLargeCluster is nth, but gives every other request to one of 2,000 nodes.
+func inLargeCluster(events []event, n int, end time.Time) []byte {
+	const nodes = 2000
+	if n%2 == 0 {
+		return nth(events, n, end)
+	}
+	return asUser(nth(events, n, end), fmt.Sprintf("system:node:node-%04d", n/2%nodes))
+}
+
+func asUser(line []byte, name string) []byte {
+	const key = `"username":"`
+	before, after, _ := bytes.Cut(line, []byte(key))
+	return slices.Concat(before, []byte(key+name), after[bytes.IndexByte(after, '"'):])
+}
+
 // saveAudit writes the log of a cluster with 500 requests a second.
 func (b *bench) saveAudit(name string, events []event, size int) (input, error) {
 	start := time.Now().Add(-time.Hour)
 	return b.save(name, size, func(n int) []byte { return nth(events, n, start.Add(time.Duration(n)*2*time.Millisecond)) })
 }
 
-// auditSpeed has jq count two families, where we work out all of them and the incidents.
+// auditSpeed has jq count two families, where we work out all of them.
 func (b *bench) auditSpeed(events []event) error {
-	once, err1 := b.saveAudit("audit", events, inputBytes)
-	tenfold, err2 := b.saveAudit("audit-tenfold", events, 10*inputBytes)
-	if err := errors.Join(err1, err2); err != nil {
+	once, err := b.saveAudit("audit", events, inputBytes)
+	if err != nil {
 		return err
 	}
-	ours, oursTenfold := b.ours("metrics", "audit", once), b.ours("metrics", "audit, 1 GB", tenfold)
-	report, reportTenfold := b.ours("report", "audit", once), b.ours("report", "audit, 1 GB", tenfold)
+	ours := b.ours("metrics", "audit", once)
 	jq := &job{name: "jq, two families", in: once, args: []string{"jq", "-n", "-f", "bench/audit.jq", once.path}}
-	jqNames := &job{name: "jq, only printing users", in: once, args: []string{"jq", "-r", ".user.username", once.path}}
-	jobs := []*job{ours, jq, jqNames, report, oursTenfold, reportTenfold}
+	jobs := []*job{ours, jq}
 	if err := runInTurn(jobs); err != nil {
 		return err
 	}
@@ -98,11 +111,7 @@ func (b *bench) auditSpeed(events []event) error {
 		return errors.Join(err, fmt.Errorf("jq counts %+v, and we count %v requests of %v seconds", want, requests, seconds))
 	}
 	showSpeeds(jobs)
-	b.atLeast("audit, times jq", ours.speed()/jq.speed(), 12)
-	show("audit, times jq that only prints users", ours.speed()/jqNames.speed())
-	b.atMost("ten times the audit log, times the CPU", median(oursTenfold.seconds)/median(ours.seconds), 12)
-	b.atMost("ten times the audit log, times the CPU of report", median(reportTenfold.seconds)/median(report.seconds), 12)
-	b.atLeast("audit, report, times metrics", report.speed()/ours.speed(), 0.5)
+	b.atLeast("audit, times jq", ours.speed()/jq.speed(), 15)
 	return nil
 }
 
@@ -153,9 +162,8 @@ func (b *bench) auditMemory(events []event) error {
 	w := bufio.NewWriter(f)
 	start := time.Now().Add(-million / eventsPerSecond * time.Second)
 	for n := range million {
-		const key = `"username":"`
-		before, after, _ := bytes.Cut(nth(events, n, start.Add(time.Duration(n)*time.Second/eventsPerSecond)), []byte(key))
-		fmt.Fprintf(w, "%s%ssystem:serviceaccount:namespace-%07d:controller%s", before, key, n, after[bytes.IndexByte(after, '"'):])
+		line := nth(events, n, start.Add(time.Duration(n)*time.Second/eventsPerSecond))
+		_, _ = w.Write(asUser(line, fmt.Sprintf("system:serviceaccount:namespace-%07d:controller", n)))
 	}
 	if err := errors.Join(w.Flush(), f.Close(), s.awaitRequests(million)); err != nil {
 		return err

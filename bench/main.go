@@ -41,7 +41,9 @@ func run(args []string) error {
 	defer os.RemoveAll(dir)
 	b := &bench{dir: dir}
 	parts := []part{
-		{"speed", b.speed}, {"following", b.following}, {"memory", b.memory},
+		// A child's peak RSS starts from this program's, so those parts come first that go by it.
+		{"speed", b.speed}, {"report-speed", withEvents(b.largeCluster)}, {"report-scale", withEvents(b.reportScale)},
+		{"following", b.following}, {"memory", b.memory},
 		{"audit-speed", withEvents(b.auditSpeed)}, {"audit-following", withEvents(b.auditFollowing)}, {"audit-memory", withEvents(b.auditMemory)},
 		{"page", withEvents(b.page)},
 	}
@@ -49,7 +51,7 @@ func run(args []string) error {
 		parts = slices.DeleteFunc(parts, func(p part) bool { return !strings.HasPrefix(p.name, args[1]) })
 	}
 	if len(args) == 0 || len(parts) == 0 {
-		return errors.New("usage: bench EXPORTER [speed|following|memory|audit[-speed|-following|-memory]|page]")
+		return errors.New("usage: bench EXPORTER [speed|report[-speed|-scale]|following|memory|audit[-speed|-following|-memory]|page]")
 	}
 	b.exporter = args[0]
 	for _, part := range parts {

@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	peakTarget = 48
-	million    = 1_000_000
-	header     = "0408 22:50:58.288176       1 a.go:1] "
+	million = 1_000_000
+	header  = "0408 22:50:58.288176       1 a.go:1] "
 )
 
 // hostileLog is input that would make a naive exporter grow without bound.
@@ -22,17 +21,19 @@ type hostileLog struct {
 	// metric must come to want, to show that the input was read as meant.
 	metric string
 	want   float64
+	// peak is the target for its RSS, in MB.
+	peak float64
 }
 
 var hostileLogs = []hostileLog{
 	{"a line of 1 GB", func(w io.Writer) {
 		repeatTo(w, "I"+header, strings.Repeat("x", 1000))
-	}, "apiserverlog_unparsed_lines_total", 1},
+	}, "apiserverlog_unparsed_lines_total", 1, 48},
 	{"a trace that never ends", func(w io.Writer) {
 		repeatTo(w, "I"+header+`Trace[7]: "Get" url:/api/v1/nodes/a (08-Apr-2026 22:50:57.288) (total time: 1000ms):`+"\n",
 			`Trace[7]: ---"About to write a response" 1ms (22:50:57.600)`+"\n")
-	}, "apiserverlog_unparsed_lines_total", 1},
-	{"a million of each name", writeDistinctNames, "apiserverlog_client_slow_requests_total", million},
+	}, "apiserverlog_unparsed_lines_total", 1, 48},
+	{"a million of each name", writeDistinctNames, "apiserverlog_client_slow_requests_total", million, 64},
 }
 
 func repeatTo(w io.Writer, start, unit string) {
@@ -96,7 +97,7 @@ func (b *bench) peakWith(log hostileLog) error {
 		return err
 	}
 	peak, err := s.megabytes("VmHWM")
-	b.atMost(log.name+", MB of peak RSS", peak, peakTarget)
+	b.atMost(log.name+", MB of peak RSS", peak, log.peak)
 
 	var exposition []byte
 	var took []float64

@@ -45,7 +45,7 @@ func (b *bench) fullWindow(name string, events, lastMinute []event) error {
 		if now.Sub(at) < time.Minute {
 			events = lastMinute
 		}
-		_, _ = w.Write(nth(events, n, at))
+		_, _ = w.Write(inLargeCluster(events, n, at))
 		if at = at.Add(time.Second / busyRate); now.Sub(at) > busyFor {
 			at = at.Add((thinned - 1) * time.Second / busyRate)
 		}
@@ -56,7 +56,7 @@ func (b *bench) fullWindow(name string, events, lastMinute []event) error {
 	for _, route := range []struct{ name, path string }{{"JSON", "/api/v1/report"}, {"page", "/"}} {
 		var millis, cpu []float64
 		var body []byte
-		for i := range 5 {
+		for i := range rounds {
 			// This outlasts the rest that the exporter takes after a report. A new question gets past its cache.
 			time.Sleep(3 * time.Second)
 			began, before := time.Now(), s.cpu()
@@ -67,7 +67,7 @@ func (b *bench) fullWindow(name string, events, lastMinute []event) error {
 		}
 		show(name+", ms of CPU for its "+route.name, median(cpu))
 		if show(name+", MB of its "+route.name, float64(len(body))/megabyte); route.name == "JSON" {
-			b.atMost(name+", ms until its JSON is served", median(millis), 200)
+			b.atMost(name+", ms until its JSON is served", median(millis), 150)
 		}
 	}
 	peak, err := s.megabytes("VmHWM")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const (
@@ -25,12 +26,14 @@ type job struct {
 	env  []string
 	args []string
 
-	seconds, peaks []float64
-	output         []byte
+	// seconds are of CPU, and elapsed by the clock.
+	seconds, elapsed, peaks []float64
+	output                  []byte
 }
 
 func (j *job) run() (err error) {
 	var seconds, runs float64
+	start := time.Now()
 	for ; seconds < turnSeconds; runs++ {
 		cmd := exec.Command(j.args[0], j.args[1:]...)
 		cmd.Env = append(os.Environ(), j.env...)
@@ -40,7 +43,7 @@ func (j *job) run() (err error) {
 		seconds += (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 		j.peaks = append(j.peaks, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/megabyte)
 	}
-	j.seconds = append(j.seconds, seconds/runs)
+	j.seconds, j.elapsed = append(j.seconds, seconds/runs), append(j.elapsed, time.Since(start).Seconds()/runs)
 	return nil
 }
 
@@ -118,8 +121,8 @@ func (b *bench) speed() error {
 		return err
 	}
 	showSpeeds(jobs)
-	b.atLeast("plain, times mtail", oursPlain.speed()/mtailPlain.speed(), 15)
-	b.atLeast("CRI, times mtail", oursCRI.speed()/mtailCRI.speed(), 15)
+	b.atLeast("plain, times mtail", oursPlain.speed()/mtailPlain.speed(), 20)
+	b.atLeast("CRI, times mtail", oursCRI.speed()/mtailCRI.speed(), 20)
 	show("JSON, times grep", oursJSON.speed()/grepJSON.speed())
 	show("-v=4, times grep", oursV4.speed()/grepV4.speed())
 	b.atLeast("JSON, times plain", oursJSON.speed()/oursPlain.speed(), 1.0/3)
