@@ -180,7 +180,9 @@ func (f reportFlags) judge(env *environment, saved *pipeline.Saved, opts tables.
 	if err != nil {
 		return nil, err
 	}
-	return report.New(s.Summary, s.Incidents(), report.Options{Top: *f.top, Location: env.location, Skipped: saved.Skipped, Unread: saved.Unread()}), nil
+	return report.New(s.Summary, s.Incidents(), report.Options{
+		Top: *f.top, Location: env.location, Skipped: saved.Skipped, Unread: saved.Unread(), Managed: saved.IsManaged(), Fetched: *f.cluster.fromCluster,
+	}), nil
 }
 
 func (f reportFlags) writer(r *report.Report, colour bool) func(io.Writer) error {

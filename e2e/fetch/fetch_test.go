@@ -118,6 +118,9 @@ func TestWhatIsNotReadIsNamedAndNeverHealthy(t *testing.T) {
 			a.pods = append(a.pods, pod("etcd-b", "b", "etcd", "", `, "state": {"running": {"startedAt": "2026-12-01T00:00:00Z"}}`))
 			a.logs["etcd-b"] = stamped(captured(t, "webhook-down/etcd"), "")
 		}, "its earlier lines were rotated"},
+		"an apiserver that does not run": {func(a *api) {
+			a.pods[0] = pod("kube-apiserver-a", "a", "kube-apiserver", audited, `, "state": {"waiting": {"reason": "CrashLoopBackOff"}}`)
+		}, "its container is not running"},
 		"no right to the audit log": {func(a *api) { a.varLog = "" }, "a: the audit log was not read in full: the kubelet's /logs/ cannot be read"},
 		"an audit log outside /var/log": {func(a *api) {
 			a.pods[0] = strings.Replace(a.pods[0], "/var/log/kube", "/var/lib/rancher/rke2/server/logs", 1)
@@ -209,6 +212,14 @@ func TestWithoutSinceTheWindowIsAnHourOrTheClustersLife(t *testing.T) {
 		if r, _ := a.report(t); r.Since.Sub(now.Add(-want)).Abs() > 10*time.Minute {
 			t.Errorf("for a cluster of %s the window begins at %s, and now is %s", age, r.Since, now)
 		}
+	}
+}
+
+func TestAQuietApiserverIsNoGap(t *testing.T) {
+	a := healthyNode(t)
+	a.logs["kube-apiserver-a"] = stamped(traced+"I1227 00:02:07.600000 1 server.go:147] Version: v1.33.4\n", "")
+	if r, _ := a.report(t, healthy, beforeItsRestart); r.Verdict.Status != "healthy" {
+		t.Errorf("the verdict is %+v", r.Verdict)
 	}
 }
 

@@ -19,6 +19,11 @@ var (
 	aksName = regexp.MustCompile(`^[\w-]+$`)
 )
 
+// IsManaged reports whether an apiserver's version is one of EKS or GKE. That of AKS has no mark.
+func IsManaged(version string) bool {
+	return strings.Contains(version, "-eks-") || strings.Contains(version, "-gke.")
+}
+
 // ExportLogs says how to get the logs of a cluster whose apiserver is no pod. host and cluster are the kubeconfig's.
 func ExportLogs(version, host, cluster string, since time.Time) string {
 	const (

@@ -49,7 +49,12 @@ func (n *node) fetch(ctx context.Context) {
 		n.note("the log of "+apiserver, errors.New("the node has no such pod"))
 	}
 	for _, p := range n.programs {
-		n.note("the log of "+p.pod.Metadata.Name, n.fetchPod(ctx, p))
+		err := n.fetchPod(ctx, p)
+		// The report takes a fetched log's last silence for calm, but a program that is killed leaves no last words.
+		if state := p.status.State; err == nil && (state.Waiting.Reason != "" || !state.Terminated.FinishedAt.IsZero()) {
+			err = errors.New("it ends early, as its container is not running")
+		}
+		n.note("the log of "+p.pod.Metadata.Name, err)
 	}
 	for _, p := range n.programs {
 		// The path - puts the events into the pod's own log, and without a policy there are none.

@@ -58,6 +58,7 @@ type status struct {
 	RestartCount     int
 	State, LastState struct {
 		Running, Terminated struct{ StartedAt, FinishedAt time.Time }
+		Waiting             struct{ Reason string }
 	}
 }
 

@@ -67,7 +67,12 @@ func (j finder) longestGap(a *tables.Apiserver) (longest analysis.Interval, miss
 	if until.IsZero() {
 		until = j.Last
 	}
-	for _, gap := range append([]analysis.Interval{{Start: since, End: a.First.Time}, {Start: a.Last.Time, End: until}}, a.Breaks...) {
+	last := a.Last.Time
+	if j.fetched {
+		// It has been silent since its last line, and nothing is missing.
+		last = until
+	}
+	for _, gap := range append([]analysis.Interval{{Start: since, End: a.First.Time}, {Start: last, End: until}}, a.Breaks...) {
 		if gap.Start.Before(since) {
 			gap.Start = since
 		}
@@ -78,7 +83,7 @@ func (j finder) longestGap(a *tables.Apiserver) (longest analysis.Interval, miss
 			longest = gap
 		}
 	}
-	outside := a.Last.Before(since) || a.First.After(until)
+	outside := last.Before(since) || a.First.After(until)
 	return longest, longest.Duration() > 0 && outside || longest.Duration() > max(time.Minute, until.Sub(since)/10)
 }
 

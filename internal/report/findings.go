@@ -33,7 +33,8 @@ type Finding struct {
 type finder struct {
 	*Report
 	// unread says why, for each skipped file that may hold records.
-	unread []error
+	unread  []error
+	fetched bool
 	// notes are what the judge has found worth a word, but no incident.
 	notes []diagnosis.Incident
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/advice"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
@@ -40,6 +41,8 @@ type Options struct {
 	Location *time.Location
 	// Skipped says why each file that gave no record did not. Unread are those of them that may well hold some.
 	Skipped, Unread []error
+	// Managed is set if a cloud runs the control plane, and Fetched if the logs were copied just now from running programs.
+	Managed, Fetched bool
 }
 
 // New takes the incidents, worst first, of the whole logs, and keeps those that touch the summary's window.
@@ -52,7 +55,7 @@ func New(s *tables.Summary, judged []diagnosis.Incident, opts Options) *Report {
 	for _, why := range opts.Skipped {
 		r.SkippedFiles = append(r.SkippedFiles, privacy.Quote(why.Error()))
 	}
-	j := finder{Report: r, unread: opts.Unread}
+	j := finder{Report: r, unread: opts.Unread, fetched: opts.Fetched}
 	for _, i := range judged {
 		switch {
 		case !s.Window.Touches(i.Start.Time, i.End.Time):
@@ -63,6 +66,9 @@ func New(s *tables.Summary, judged []diagnosis.Incident, opts Options) *Report {
 		}
 	}
 	j.find()
+	if opts.Managed || slices.ContainsFunc(r.Apiservers, func(a tables.Apiserver) bool { return advice.IsManaged(a.Version) }) {
+		r.adviseTenant()
+	}
 	return r
 }
 

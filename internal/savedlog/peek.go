@@ -89,6 +89,9 @@ func (r *Reader) peek(f *File, t *text, limit int) (o opening) {
 	o.zone.assumed = cmp.Or(r.Export.Location, time.UTC)
 	stream := r.Skim(Start{Written: t.written, MayHold: anyKind | frame.Others}, o.see)
 	if t.export != nil {
+		if t.export.IsManaged() {
+			r.managed.Store(true)
+		}
 		t.export.Sample(stream.Entry)
 		stream.Flush()
 		return o

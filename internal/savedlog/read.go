@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
@@ -26,7 +27,11 @@ type Reader struct {
 
 	// LeftOut is what Find has passed over.
 	LeftOut []error
+	managed atomic.Bool
 }
+
+// IsManaged reports whether an export has shown that a cloud runs the control plane.
+func (r *Reader) IsManaged() bool { return r.managed.Load() }
 
 // ErrNoLog marks a file that gave no record.
 var ErrNoLog = errors.New("no kube-apiserver log found")

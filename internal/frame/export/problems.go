@@ -198,6 +198,12 @@ var commands = []struct {
 	{regexp.MustCompile(`__REALTIME_TIMESTAMP`), "journalctl -u UNIT --all -o json"},
 }
 
+// managed is what only the logs of a control plane that EKS, GKE or AKS runs have.
+var managed = regexp.MustCompile(`/aws/eks/|kube-apiserver(?:-audit)?-[0-9a-f]{32}|k8s_control_plane_component|"k8s_cluster"|AKSControlPlane|AKSAudit|(?i:/managedclusters/)`)
+
+// IsManaged reports whether a cloud runs the control plane. Ask before Read.
+func (e *Export) IsManaged() bool { return managed.Match(e.head[:min(len(e.head), 4096)]) }
+
 func (e *Export) advice() string {
 	command := "kubectl -n kube-system logs kube-apiserver-NODE"
 	for _, c := range commands {
