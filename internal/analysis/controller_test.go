@@ -149,6 +149,7 @@ func TestANodeIsKnownOnlyWhereTheLogIsSure(t *testing.T) {
 		{"/var/log/pods/kube-system_etcd-cp-1_1a/etcd/0.log"}:                "cp-1",
 		{"dump/kube-system/kube-scheduler-cp-1/logs.txt"}:                    "cp-1",
 		{"nodes/cp-1/audit.log"}:                                             "cp-1",
+		{"/pods/kube-system_etcd-manager-main-cp-1_1a/etcd/0.log"}:           "cp-1",
 		{"etcd-disk/etcd-1.log"}:                                             "",
 		{"a.log", "kube-apiserver-7d9f8c6b54-x2k4q"}:                         "",
 		{"a.log", "kube-apiserver-" + strings.Repeat("0123456789abcdef", 2)}: "",

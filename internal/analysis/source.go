@@ -174,7 +174,7 @@ func nodeOf(pod string) string {
 var (
 	// nodeInPath is a static pod, as a name or a folder, or a bundle's folder for one node.
 	nodeInPath = regexp.MustCompile(`(?:^(?:kube-apiserver|kube-controller-manager|kube-scheduler|etcd(?:-manager-(?:main|events))?)-|` +
-		`/kube-system/(?:kube-apiserver|kube-controller-manager|kube-scheduler|etcd)-|/(?:nodes|hosts)/)([a-z0-9][a-z0-9.-]*)/`)
+		`/kube-system/(?:kube-apiserver|kube-controller-manager|kube-scheduler|etcd(?:-manager-(?:main|events))?)-|/(?:nodes|hosts)/)([a-z0-9][a-z0-9.-]*)/`)
 	// notANode ends the name of a Deployment's pod, or of one of EKS's streams.
 	notANode = regexp.MustCompile(`(?:^|-)(?:[b-df-hj-np-tv-xz24-9]{8,10}-[b-df-hj-np-tv-xz24-9]{5}|[0-9a-f]{32})$`)
 )
