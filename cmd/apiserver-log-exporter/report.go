@@ -35,7 +35,8 @@ const (
 type reportFlags struct {
 	format, output, since, until, failOn *string
 	top                                  *int
-	redact                               *bool
+	redact, withTables                   *bool
+	user, auditID                        *string
 	baseline                             *paths
 	files                                *[]string
 	cluster                              clusterFlags
@@ -52,10 +53,13 @@ func reportCommand(app *kingpin.Application) (*kingpin.CmdClause, action) {
 		top:   cmd.Flag("top", "Rows to show in each table.").Default("10").Int(),
 		failOn: cmd.Flag("fail-on", "Exit with 3 at this severity or worse, critical or warning, and with 4 if the logs cannot tell.").
 			PlaceHolder("SEVERITY").Enum(string(catalog.Critical), string(catalog.Warning)),
-		redact:   cmd.Flag("redact", "Put stand-ins for all of your own names and addresses, and quote no log text.").Bool(),
-		baseline: new(paths),
-		files:    optionalFilesArg(cmd),
-		cluster:  declareClusterFlags(cmd),
+		redact:     cmd.Flag("redact", "Put stand-ins for all of your own names and addresses, and quote no log text.").Bool(),
+		withTables: cmd.Flag("tables", "Show the tables in the text too. The other formats always have them.").Bool(),
+		user:       cmd.Flag("user", "Show the requests of one user, service account or User-Agent, and only those in the tables.").PlaceHolder("NAME").String(),
+		auditID:    cmd.Flag("audit-id", "Show what each log says of one request.").PlaceHolder("ID").String(),
+		baseline:   new(paths),
+		files:      optionalFilesArg(cmd),
+		cluster:    declareClusterFlags(cmd),
 	}
 	cmd.Flag("baseline", "Other logs of the same cluster, to say what has changed since. Repeatable.").PlaceHolder("PATH").SetValue(f.baseline)
 	return cmd, f.run
@@ -77,6 +81,7 @@ func (f reportFlags) run(ctx context.Context, env *environment) error {
 	if cleanUp(); err != nil {
 		return err
 	}
+	r.WithTables = *f.withTables
 	if err := f.write(env, r); err != nil || *f.failOn == "" {
 		return err
 	}
@@ -157,6 +162,7 @@ func (f reportFlags) read(env *environment) (*report.Report, error) {
 		return nil, err
 	}
 	opts := tables.Options{Window: window, Requests: *f.top, Marks: *f.format == "html"}
+	opts.Only = tables.Only{User: *f.user, AuditID: *f.auditID}
 	if *f.redact {
 		opts.Policy = privacy.New(catalog.Public)
 	}
@@ -167,7 +173,7 @@ func (f reportFlags) read(env *environment) (*report.Report, error) {
 	if err != nil || baseline == nil {
 		return r, err
 	}
-	before, err := f.judge(env, baseline, tables.Options{Policy: opts.Policy})
+	before, err := f.judge(env, baseline, tables.Options{Policy: opts.Policy, Only: opts.Only})
 	if err != nil {
 		return nil, fmt.Errorf("--baseline: %w", err)
 	}

@@ -36,7 +36,7 @@ func (v *view) spells(all signs) []spell {
 	slices.Sort(worse)
 	spells := all.above(v.usual(kinds), weightOf)
 	for i := range spells {
-		spells[i].excess -= 2 * worse[(len(worse)-1)*4/5]
+		spells[i].excess -= several * worse[(len(worse)-1)*9/10]
 	}
 	return spells
 }
@@ -59,11 +59,9 @@ func (v *view) usual(kinds []catalog.Kind) float64 {
 		samples = append(samples, (within+past)/seconds)
 	}
 	for _, m := range v.past[max(len(v.past)-usualMinutes, 0):] {
-		sample(m.signs, step.Seconds())
+		sample(m.signs, max(m.span().length(), renewDeadline).Seconds())
 	}
-	// The first minute may be mostly from before the log.
-	if len(samples) < 2 {
-		samples = nil
+	if len(samples) == 0 {
 		sample(v.window.where(func(s *sign) bool { return s.Last < v.window[0].Last+renewDeadline }), renewDeadline.Seconds())
 	}
 	slices.Sort(samples)

@@ -31,6 +31,8 @@ type candidate struct {
 	fit   fit
 	// own is the trouble that it rests on, and load the culprit's requests.
 	own, load signs
+	// stall is the one that it is meant to explain.
+	stall signs
 	// times are when it was at work. The default is when its own signs were.
 	times []span
 	// at has the signs whose nodes it is on, if the logs show that.
@@ -84,7 +86,7 @@ func (v *view) claim(c *candidate) {
 		c.times = c.own.spans(brief)
 	}
 	// One line proves nothing beyond itself, unless it is a program's last.
-	proven := len(c.own) == 0 || c.own.total().Count >= several || c.own.total().Seconds > 0 || c.trigger.Ends
+	proven := len(c.own) == 0 || c.own.total().Count >= several || c.serious || c.trigger.Ends
 	if last := &c.times[len(c.times)-1]; proven {
 		for _, t := range v.open.of(about.Lasts...).spans(probed) {
 			if t.from >= c.times[0].from-probed && t.from <= last.to+probed {
@@ -96,6 +98,10 @@ func (v *view) claim(c *candidate) {
 	subjects, lines := map[signal.Key]bool{}, map[signal.Place]bool{}
 	for _, s := range c.own {
 		c.claims[s], subjects[signal.Key{Kind: s.Kind, Subject: s.Subject}], subjects[signal.Key{Kind: s.Kind}], lines[s.At] = true, true, true, true
+	}
+	stall := map[*sign]bool{}
+	for _, s := range c.stall {
+		stall[s] = slices.Contains(about.Explains, s.Kind)
 	}
 	explains := func(s *sign, kinds []catalog.Kind) bool {
 		return slices.Contains(kinds, cmp.Or(s.Quotes, s.Kind)) || gotNoAnswer(s) && slices.Contains(kinds, catalog.NoAnswer)
@@ -111,7 +117,7 @@ func (v *view) claim(c *candidate) {
 		within := slices.ContainsFunc(c.times, func(t span) bool { return began >= t.from-slack && s.Began <= t.to+after })
 		switch {
 		case c.claims[s], slices.Contains(c.leaves, s.Kind):
-		case lines[s.At], s.Quotes != "" && subjects[signal.Key{Kind: s.Quotes, Subject: s.Subject}] && c.time().wider(brief, brief).touches(span{s.Began, s.Last}),
+		case lines[s.At], stall[s], s.Quotes != "" && subjects[signal.Key{Kind: s.Quotes, Subject: s.Subject}] && c.time().wider(brief, brief).touches(span{s.Began, s.Last}),
 			within && proven && !c.harmless && (explains(s, about.Explains) || explains(s, c.explains) || explains(s, about.ExplainsHere) && (len(c.at) == 0 || len(c.at.from(s.Origin)) > 0)):
 			c.claims[s], c.symptoms = true, append(c.symptoms, s)
 		}

@@ -20,6 +20,11 @@ func heaviestClients(all signs) []signs {
 	return groups[:min(len(groups), several)]
 }
 
+// isBlamed reports whether a client's incident has gone on up to some time. Its load is then no news, and need not be.
+func (v *view) isBlamed(client string, t span) bool {
+	return slices.ContainsFunc(v.state.open, func(r *record) bool { return r.serious && r.culprit == client && client != "" && r.time.to >= t.from-step })
+}
+
 // harmedBy returns what others suffered beyond the usual in some time, unless they did so already before it. Then the load may be their retries.
 func (v *view) harmedBy(client string, t span) (others signs, harmed bool) {
 	for _, s := range v.spells(v.open.where(func(s *sign) bool {
@@ -35,7 +40,7 @@ func (v *view) harmedBy(client string, t span) (others signs, harmed bool) {
 		slices.ContainsFunc(v.state.open, func(r *record) bool {
 			return r.serious && r.culprit != client && r.time.from < t.from-slack && r.time.to > t.from-brief && r.own.has(catalog.StorageWaits...)
 		})
-	return others, !underWay && (others.weight() >= lostTime/2 || v.open.during(t.wider(0, step)).has(catalog.Killed, catalog.Died))
+	return others, (!underWay || v.isBlamed(client, t)) && (others.weight() >= lostTime/2 || v.open.during(t.wider(0, step)).has(catalog.Killed, catalog.Died))
 }
 
 // expensiveLists: a large list is read, decoded and encoded whole. Several at once take the apiserver's CPU and
@@ -70,7 +75,7 @@ func (v *view) lists(client string, s spell) []*candidate {
 	cutOff := unfinished.Count >= manyFailed
 	load := v.surgeOf(v.loadOf(client, catalog.Lists).where(func(c *sign) bool { return c.Resource == s.heaviest(resourceOf) }), s.time, true)
 	// Slow storage makes lists dearer, but not more frequent.
-	if !cutOff && (!heavy && !outlast || s.waiting() < brief || client != "" && load.known && !load.isSharp() && (!heavy || atOnce < several)) {
+	if !cutOff && (!heavy && !outlast || s.waiting() < brief || client != "" && load.known && !load.isSharp() && !v.isBlamed(client, s.time) && (!heavy || atOnce < several)) {
 		return nil
 	}
 	c := &candidate{cause: catalog.ExpensiveLists, fit: shown, own: s.signs, load: load.load, times: []span{s.time}, serious: true}
@@ -126,7 +131,7 @@ func (v *view) flood(client string, s spell) []*candidate {
 	held := inQueue > s.of(waits...).weight() && queues.heaviest(clientOf) == client &&
 		(inQueue >= near.weight()/2 || near.of(waits...).waiting() < s.time.length()*9/10)
 	// Few requests fill a queue too, if they are dear.
-	rise, changed := load.rate-load.usual, s.excess >= lostTime && len(load.load) > 0 && (load.isSharp() || !load.known)
+	rise, changed := load.rate-load.usual, s.excess >= lostTime && len(load.load) > 0 && (load.isSharp() || !load.known || v.isBlamed(client, s.time))
 	c := &candidate{cause: catalog.RequestFlood, culprit: client, fit: shown, own: s.signs, load: load.load, times: []span{s.time}, serious: true, trigger: catalog.Trigger{Pause: step}}
 	switch _, harmed := v.harmedBy(client, s.time); {
 	case held && changed && (rise >= floodRate || inQueue >= queues.weight()*3/4) && (victims >= several || victims > 0 && load.known && load.usual > 0):

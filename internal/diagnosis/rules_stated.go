@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
@@ -128,13 +129,14 @@ func whoFilled(v *view, c *candidate) {
 	c.missing = append(c.missing, v.lacking(catalog.Audit, c.own.span(), "who wrote the most"))
 	// Leases are many and tiny, and a delete adds next to nothing.
 	writes := v.history(catalog.Writes).where(func(s *sign) bool {
-		return s.Began <= full && !strings.HasPrefix(s.Verb, "delete") && s.Resource != "" && !strings.HasPrefix(s.Resource, "leases.")
+		return s.Began <= full && !strings.HasPrefix(s.Verb, "delete") && s.Actor != series.Other && !strings.HasPrefix(s.Resource, "leases.")
 	})
 	var most int64
 	for _, own := range writes.each(func(s *sign) string { return s.Actor + " " + s.Verb + " " + s.Resource }) {
 		for back := brief; back <= memory; back += back / 2 {
 			s := v.surgeOf(own, span{full - back, full}, false)
-			if t := s.load.total(); s.isSharp() && t.Count >= max(leastWrites, most+1) && full-t.Last <= back/4+slack {
+			// Whoever filled it was writing to the last.
+			if t := s.load.total(); s.isSharp() && t.Count >= max(leastWrites, most+1) && full-t.Last <= max(brief, several*back/time.Duration(t.Count)) {
 				most, c.culprit, c.notes = t.Count, t.Actor, nil
 				c.note(t, fmt.Sprintf("In the %s before, %s wrote %s at least %s, far more often than it had. The log gives no sizes, so check that these are large.",
 					signal.SecondsOf(full-t.Began), t.Actor, t.Resource, wording.Times(t.Count)))

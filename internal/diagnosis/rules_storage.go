@@ -17,7 +17,7 @@ func forStalls(v *view, ask func(spell) *candidate) (all []*candidate) {
 	for _, s := range v.stalls {
 		if c := ask(s); c != nil {
 			c.serious, c.trigger.Told = c.serious || s.isSerious(), c.trigger.Told || s.excess >= lostTime
-			if c.times == nil {
+			if c.stall = s.signs; c.times == nil {
 				c.times = []span{s.time}
 			}
 			all = append(all, c)
@@ -69,17 +69,16 @@ func slowDisk(v *view) []*candidate {
 	return forStalls(v, func(s spell) *candidate {
 		c := &candidate{cause: catalog.EtcdDisk, fit: inferred}
 		syncs, late, consensus := s.of(catalog.SlowSync), s.of(catalog.LateHeartbeat), s.of(catalog.SlowConsensus, catalog.SlowReadIndex)
-		members := v.covering(catalog.Etcd, s.time)
 		switch t := syncs.total(); {
 		// One line proves no more than its own time.
-		case t.Count > 1 && syncs.waiting() >= s.waiting()/20, t.Count == 1 && syncs.waiting() >= s.waiting()/2:
+		case t.Count > 1 && syncs.waiting() >= s.waiting()/20, t.Count == 1 && syncs.waiting() >= s.time.length()/2:
 			// A disk that does so every few minutes is heading for harm.
 			c.fit, c.own, c.serious, c.trigger.Often = stated, syncs, t.Longest.Duration() >= brief, often
 			c.bars, c.trigger.Pause = []bar{{catalog.SlowSync, catalog.Bar{Count: several}}}, step
 		// One late heartbeat is also what a leader logs after it was paused.
 		case len(late.spans(0)) >= several:
 			c.own = late
-		case len(members) == 1 && v.logs[members[0]].alive.Reason == signal.Alone && consensus.total().Count >= several && consensus.waiting() >= s.waiting()/3:
+		case consensus.total().Count >= several && v.logs[consensus[0].Origin].alive.Reason == signal.Alone && consensus.waiting() >= s.waiting()/3:
 			c.own = consensus
 			c.note(consensus.total(), "It is the only member, so there is no network to blame.")
 		default:
@@ -168,10 +167,13 @@ func defragmentation(v *view) []*candidate {
 func frozenEtcd(v *view) []*candidate {
 	return forStalls(v, func(s spell) *candidate {
 		longest := s.of(catalog.InStorage).total()
+		if longest.Longest.Duration() < brief {
+			return nil
+		}
 		inside := span{longest.At.Time - longest.Longest.Duration(), longest.At.Time}.wider(-time.Second/2, -time.Second/2)
-		meanwhile := v.context.where(func(c *sign) bool { return c.Began >= inside.from && c.Last <= inside.to })
+		meanwhile := v.context.from(s.of(catalog.InStorage).by(logOf)[0][0].Origin).where(func(c *sign) bool { return c.Began >= inside.from && c.Last <= inside.to })
 		answered := meanwhile.where(isAudited).total()
-		if longest.Longest.Duration() < brief || len(v.covering(catalog.Etcd, s.time)) == 0 || answered.Count == 0 ||
+		if len(v.covering(catalog.Etcd, s.time)) == 0 || answered.Count == 0 ||
 			meanwhile.has(catalog.Writes) || meanwhile.where(isEtcds).total().Count > 1 || v.open.of(catalog.Silence).during(inside).waiting() > inside.length()/2 {
 			return nil
 		}

@@ -72,18 +72,14 @@ func readCapture(t *testing.T, name string) *capture {
 	return c
 }
 
-// savedTotals returns the incidents that report finds in the capture, by cause.
-func (c *capture) savedTotals(t *testing.T) map[string]float64 {
+// saved returns the incidents that report finds in the capture.
+func (c *capture) saved(t *testing.T) []diagnosis.Incident {
 	t.Helper()
 	saved, err := pipeline.Find(c.paths, nil, time.UTC)
 	testlog.Must(t, err)
-	s, err := saved.Summarize(tables.Options{})
+	s, err := saved.Summarize(tables.Options{Policy: privacy.New(catalog.Site)})
 	testlog.Must(t, err)
-	totals := map[string]float64{}
-	for _, i := range incidents.Harmful(s.Incidents()) {
-		totals[string(i.Cause)]++
-	}
-	return totals
+	return incidents.Harmful(s.Incidents())
 }
 
 // follower stands in for the tailer, under the clock of a synctest bubble.
@@ -116,7 +112,7 @@ func (f *follower) start() {
 	f.Helper()
 	_, noState := os.Stat(f.stateFile)
 	var err error
-	f.Exporter, err = New(Options{StateFile: f.stateFile, EtcdPaths: []string{"etcd"}, Users: users.All, Logger: zap.NewNop()})
+	f.Exporter, err = New(Options{StateFile: f.stateFile, EtcdPaths: []string{"etcd"}, Users: users.All, ReportWindow: time.Hour, Logger: zap.NewNop()})
 	testlog.Must(f, errors.Join(err, f.lock.Close()))
 	f.judge.status = func() []tailer.Status { return []tailer.Status{{LastData: f.lines[max(f.written-1, 0)].at}} }
 	open := f.replay
@@ -184,16 +180,29 @@ func TestFollowedLogsGiveTheIncidentsOfSavedOnes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := readCapture(t, name)
-			want := c.savedTotals(t)
+			saved, want := c.saved(t), map[string]float64{}
+			for _, i := range saved {
+				want[string(i.Cause)]++
+			}
 			synctest.Test(t, func(t *testing.T) {
 				f := follow(t, c)
 				f.goesOn = true
 				f.start()
 				var seen []string
+				gauges := map[string]float64{}
 				for quiet := 0; quiet < 12; {
 					if seen = append(seen, f.second()...); f.written == len(f.lines) {
 						quiet++
 					}
+					maps.Copy(gauges, testlog.Gather(f, f.judge.tracker).By(f, "incident_active", "cause", "severity"))
+				}
+				page := incidents.Harmful(f.reportOf(tables.Window{}).Incidents)
+				if !slices.EqualFunc(page, saved, func(a, b diagnosis.Incident) bool {
+					return a.Cause == b.Cause && a.Severity == b.Severity && a.Start.Equal(b.Start.Time) && gauges[string(b.Cause)+"|"+string(b.Severity)] == 1 &&
+						// Each has stand-ins of its own.
+						(a.Culprit == b.Culprit || f.recent.summary.Policy.HasStandIn(a.Culprit))
+				}) {
+					t.Errorf("the page has %+v, the metric had %v, and the report has %+v", page, gauges, saved)
 				}
 				// The leaders have not renewed their leases since, which a pause in the log excuses.
 				time.Sleep(2 * time.Minute)

@@ -64,6 +64,7 @@ type Page struct {
 // NewPage shows single requests only if the summary has kept its marks.
 func NewPage(model *report.Report) *Page {
 	var plain strings.Builder
+	model.WithTables = true
 	_ = Text(&plain, model, false)
 	return &Page{newPageData(view{model}), plain.String()}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
@@ -27,6 +28,7 @@ func Markdown(out io.Writer, model *report.Report) error {
 	for i := range m.Incidents {
 		m.incident(&m.Incidents[i])
 	}
+	m.timeLine(m.Incidents)
 	others := m.Symptoms(-1)
 	if len(others) > 0 {
 		m.line("\n## Findings\n")
@@ -48,6 +50,22 @@ func Markdown(out io.Writer, model *report.Report) error {
 		m.section(s)
 	}
 	return m.out.Flush()
+}
+
+// timeLine lists what came before, in and of some incidents in the order of time.
+func (m markdown) timeLine(incidents []diagnosis.Incident) {
+	var events []diagnosis.Reason
+	for _, i := range incidents {
+		events = slices.Concat(events, changesOf(&i), []diagnosis.Reason{{Text: "Began: " + i.Title() + ".", Evidence: signal.Evidence{Time: i.Start}}}, i.Evidence, effectsOf(&i))
+		events = append(events, diagnosis.Reason{Text: "Last sign: " + i.Title() + ".", Evidence: signal.Evidence{Time: i.End}})
+	}
+	if len(events) > 0 {
+		m.line("\n## Time line\n\nA sentence that sums up several records stands at the time of the one that it cites.\n")
+	}
+	slices.SortStableFunc(events, func(a, b diagnosis.Reason) int { return a.Time.Compare(b.Time.Time) })
+	for _, e := range events {
+		m.line("- **%s** %s", m.Clock(e.Time), e.Text)
+	}
 }
 
 func (m markdown) incident(i *diagnosis.Incident) {

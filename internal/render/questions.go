@@ -40,6 +40,10 @@ func (r view) questionSections() (sections []section) {
 			rest.Rows = append(rest.Rows, row{Cells: []string{"unknown", q.ask}, Notes: []string{q.unknown}})
 		}
 	}
+	if r.Matches != nil {
+		// Of all but one client, these tables say nothing.
+		return sections
+	}
 	return append(sections, rest)
 }
 

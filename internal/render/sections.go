@@ -40,11 +40,14 @@ func (r view) sections() []section {
 	if more := r.Totals.SlowRequests - int64(len(r.SlowestRequests)); more > 0 {
 		requests.More = moreRows(more)
 	}
+	if r.Summary.Only.AuditID != "" {
+		return []section{r.matchSection(), requests}[:1+min(len(r.SlowestRequests), 1)]
+	}
 	var denialNote string
 	if len(r.Apiservers) > 0 {
 		denialNote = "Those of mutating webhooks are not logged."
 	}
-	return slices.DeleteFunc(slices.Concat([]section{r.stallSection()}, r.questionSections(), []section{
+	return slices.DeleteFunc(slices.Concat([]section{r.matchSection(), r.stallSection()}, r.questionSections(), []section{
 		r.causeSection(),
 		table(r, "Slowest resources", "", timingColumns("Request"), r.Resources, func(t tables.ResourceTiming) row {
 			return timingRow(t.Phrase(), t.Timing)
@@ -120,6 +123,16 @@ func phase(m tables.Message) string {
 		return " (at shutdown)"
 	}
 	return ""
+}
+
+func (r view) matchSection() section {
+	s := table(r, "Matching requests", "The failed and the slowest come first into this list, which is in the order of time.", []string{"Ended", "Took", "Log", "Request"}, r.Matches, func(m tables.Match) row {
+		return row{Cells: []string{r.PreciseClock(m.Time), latency(m.Seconds), m.Log, m.Text}, Notes: []string{r.Place(m.Evidence) + tables.AuditID(m.Evidence)}}
+	})
+	if r.Matches != nil && len(r.Matches) == 0 {
+		s.Note, s.Rows = "", []row{{Cells: []string{"-", "-", "-", "None. Without an audit log, only slow requests are logged, and by their User-Agent."}}}
+	}
+	return s
 }
 
 func (r view) causeSection() section {
@@ -211,6 +224,12 @@ func (r view) facts() []fact {
 		facts = append(facts, fact{"Cut", cut})
 	}
 	return facts
+}
+
+// briefFacts sum up the logs in a line, and keep what says that some were not read.
+func (r view) briefFacts() []fact {
+	read := fact{"Read", wording.Count(len(r.Apiservers)+len(r.Logs), "log") + " from " + tables.TimeSpan(r.First, r.Last) + ". Add --tables for more."}
+	return append([]fact{read}, slices.DeleteFunc(r.facts(), func(f fact) bool { return f.Label != "Note" && f.Label != "Window" })...)
 }
 
 func (r view) factsOf(a tables.Apiserver) []fact {

@@ -51,7 +51,12 @@ func Text(out io.Writer, model *report.Report, colour bool) error {
 		t.blank()
 		t.wrap("", plain, "And "+wording.Count(more, "more incident")+": raise --top, or narrow the time with --since and --until.", faint)
 	}
+	// Beside an incident, what is only for information waits for the tables.
+	brief := !r.WithTables && r.Matches == nil
 	for _, f := range r.Symptoms(-1) {
+		if brief && f.Severity == catalog.Info && f.Next == "" && r.Verdict.Status == report.StatusProblems {
+			continue
+		}
 		t.heading(f.Severity, f.Summary, plain)
 		if len(f.Evidence) > 0 {
 			t.wrap(indent+"See:  ", faint, r.Cite(f.Evidence), faint)
@@ -60,13 +65,18 @@ func Text(out io.Writer, model *report.Report, colour bool) error {
 			t.wrap(indent+"Next: ", plain, f.Next, plain)
 		}
 	}
-	for _, f := range r.facts() {
+	facts, sections := r.facts(), r.allSections()
+	if brief {
+		t.blank()
+		facts, sections = r.briefFacts(), r.baselineSections()
+	}
+	for _, f := range facts {
 		if f.Apart() {
 			t.blank()
 		}
 		t.wrap(fmt.Sprintf("%-10s", f.Label), bold, f.Text, plain)
 	}
-	for _, s := range r.allSections() {
+	for _, s := range sections {
 		t.blank()
 		t.wrap("", plain, strings.ToUpper(s.Title), bold)
 		if s.Note != "" {

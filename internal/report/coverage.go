@@ -87,6 +87,8 @@ func (j finder) longestGap(a *tables.Apiserver) (longest analysis.Interval, miss
 	return longest, longest.Duration() > 0 && outside || longest.Duration() > max(time.Minute, until.Sub(since)/10)
 }
 
+const untraced = "without traces, slow requests and stalls do not show"
+
 func (j finder) noTraces() {
 	var names []string
 	var run *analysis.Run
@@ -113,7 +115,7 @@ func (j finder) noTraces() {
 	}
 	j.add(Finding{
 		// Advice must not outrank the trouble that the log does show.
-		Kind: "no_traces", Severity: map[bool]catalog.Severity{true: catalog.Warning, false: catalog.Info}[len(j.Incidents) == 0], blind: true, topic: "without traces, slow requests and stalls do not show",
+		Kind: "no_traces", Severity: catalog.Severity(nameIf(len(j.Incidents) == 0, string(catalog.Warning))), blind: true, topic: untraced,
 		Summary: fmt.Sprintf("%s %s. So it cannot tell whether requests were slow or storage stalled.", subject, why),
 		Next:    advice.TracesOn(advice.ProgramOf(run.Version)) + " If --vmodule=trace=2 was set already (it leaves no mark in the log), no request took 500" + wording.Nbsp + "ms.",
 	}, start)

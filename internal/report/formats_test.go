@@ -62,6 +62,7 @@ func TestTextFitsATerminal(t *testing.T) {
 func TestColourChangesNothingElse(t *testing.T) {
 	r := build(options{}, string(testlog.Read(t, testlog.Faults)))
 	var coloured strings.Builder
+	r.WithTables = true
 	testlog.Must(t, render.Text(&coloured, r, true))
 	stripped := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(coloured.String(), "")
 	if diff := testlog.Diff(textOf(t, r), stripped); diff != "" || stripped == coloured.String() {

@@ -105,6 +105,7 @@ func repeat(n int, each func(i int) string) string {
 func textOf(t *testing.T, r *report.Report) string {
 	t.Helper()
 	var text strings.Builder
+	r.WithTables = true
 	testlog.Must(t, render.Text(&text, r, false))
 	return text.String()
 }

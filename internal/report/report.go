@@ -29,8 +29,10 @@ type Report struct {
 	Baseline *Baseline `json:"baseline,omitempty"`
 
 	// Top is the number of rows to show in each table, and Summary what the tables were made from.
-	Top     int             `json:"-"`
-	Summary *tables.Summary `json:"-"`
+	Top int `json:"-"`
+	// WithTables has the text show them too.
+	WithTables bool            `json:"-"`
+	Summary    *tables.Summary `json:"-"`
 }
 
 // Options shape a Report.
@@ -84,9 +86,10 @@ func withheld(reasons []error) []error {
 	return slices.Repeat([]error{errors.New("the file and the reason are redacted")}, len(reasons))
 }
 
-// Reaches reports whether the logs show an incident of a severity, or worse.
+// Reaches reports whether the logs show an incident, or a warning of hygiene, of a severity, or worse.
 func (r *Report) Reaches(least catalog.Severity) bool {
-	return len(r.Incidents) > 0 && diagnosis.Worse(r.Incidents[0].Severity, least) <= 0
+	return len(r.Incidents) > 0 && diagnosis.Worse(r.Incidents[0].Severity, least) <= 0 ||
+		slices.ContainsFunc(r.Findings, func(f Finding) bool { return !f.blind && diagnosis.Worse(f.Severity, least) <= 0 })
 }
 
 // IsBlind reports whether there may have been trouble that the logs cannot show.

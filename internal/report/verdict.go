@@ -60,6 +60,8 @@ func (j finder) verdict() Verdict {
 		return Verdict{StatusProblems, "Problems: " + wording.List(serious, most) + "."}
 	case cannot != "" && briefIncidents != "":
 		return Verdict{StatusUnknown, "A few signs of trouble: " + briefIncidents + ". Cannot tell whether there is more: " + cannot + "."}
+	case cannot == untraced:
+		return Verdict{StatusUnknown, "Found well: " + j.lookedAt() + ". " + j.ruledOut() + ". Cannot tell whether requests were slow, as no trace is logged. Turn traces on to see that."}
 	case cannot != "":
 		return Verdict{StatusUnknown, "Cannot tell: " + cannot + "."}
 	case len(minor) > 0:
@@ -91,7 +93,22 @@ func (j finder) lookedAt() string {
 	if j.hasLog("audit") {
 		logs = append(logs, "the audit log")
 	}
+	if j.hasLog("controller-manager") || j.hasLog("scheduler") {
+		logs = append(logs, "the controllers' logs")
+	}
 	return "there is no incident in " + wording.List(logs, len(logs))
+}
+
+// ruledOut says what the logs would have shown at their default settings.
+func (j finder) ruledOut() string {
+	seen := []string{"crash", "failing webhook or API"}
+	if j.hasLog("etcd") {
+		seen = append(seen, "slow or full disk", "lost leader")
+	}
+	if j.hasLog("controller-manager") || j.hasLog("scheduler") {
+		seen = append(seen, "lost lease")
+	}
+	return "They show no " + strings.Join(seen, ", no ")
 }
 
 // unseen says what the logs that were not given would have shown.

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
@@ -51,12 +52,18 @@ type EtcdEvent struct {
 
 // Etcd implements analysis.Consumer.
 func (s *Summary) Etcd(f *analysis.EtcdFact) {
+	s.grow(f)
 	if !s.Window.Touches(f.Time.Add(-f.Took), f.Time) {
 		return
 	}
 	s.at(f.Time).EtcdRecords++
 	kind, remark := f.Kind, ""
 	switch {
+	case s.Only != (Only{}):
+		if kind == etcdlog.SlowRequest && s.Only.AuditID != "" {
+			s.matchEtcd(f)
+		}
+		return
 	case kind == etcdlog.SlowRequest:
 		s.etcdRequest(f)
 		return
@@ -99,7 +106,7 @@ func (s *Summary) etcdRequest(f *analysis.EtcdFact) {
 }
 
 func (s *Summary) fillEtcd(t *Tables) {
-	if len(s.analysis.Of(frame.Etcd)) == 0 {
+	if len(s.analysis.Of(frame.Etcd)) == 0 || s.Only != (Only{}) {
 		return
 	}
 	large := map[string]int64{}
@@ -119,4 +126,45 @@ func (s *Summary) fillEtcd(t *Tables) {
 			return x.Name(1)
 		}), func(x *Tally) EtcdEvent { return EtcdEvent{NamedOccurrences{x.Name(1), t.Occurrences(x)}, x.Longest} }),
 	}
+}
+
+// Growth is the size of a member's database at two times, which are up to two days apart. Its Quota is 0 unless it has been logged.
+type Growth struct {
+	Earlier, Latest Size
+	Quota           int64
+	next            Size
+}
+
+// Size is that of a database at one time.
+type Size struct {
+	Bytes int64
+	At    Place
+}
+
+func (s *Summary) grow(f *analysis.EtcdFact) {
+	if f.DBSize+f.Quota == 0 {
+		return
+	}
+	g := cmp.Or(s.growth[f.Place.Source], new(Growth))
+	if s.growth[f.Place.Source], g.Quota = g, cmp.Or(f.Quota, g.Quota); f.DBSize == 0 {
+		return
+	}
+	size := Size{f.DBSize, PlaceOf(f.Place)}
+	// It shrinks only by a defragmentation, after which it first regains what it needs to work.
+	if g.Earlier.Bytes == 0 || size.Bytes < g.Latest.Bytes {
+		g.Earlier, g.next = size, size
+	} else if f.Time.Sub(g.next.At.Time()) > 24*time.Hour {
+		g.Earlier, g.next = g.next, size
+	}
+	g.Latest = size
+}
+
+// Growth returns that of each member that has logged its size.
+func (s *Summary) Growth() (all []Growth) {
+	for _, member := range s.analysis.Of(frame.Etcd) {
+		if g := s.growth[member]; g != nil {
+			all = append(all, *g)
+		}
+	}
+	return all
 }

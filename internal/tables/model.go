@@ -38,6 +38,9 @@ type Tables struct {
 	*RequestTables
 	*EtcdTables
 
+	// Matches are there if one client or one request was asked for.
+	Matches []Match `json:"matches,omitzero"`
+
 	// Cuts say what was left out to bound memory.
 	Cuts []string `json:"cuts"`
 

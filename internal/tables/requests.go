@@ -42,6 +42,9 @@ func (s *Summary) Request(q *analysis.Request) {
 	if q.MayRepeat || !s.Window.Touches(q.Time.Add(-took), q.Time) {
 		return
 	}
+	if s.Only != (Only{}) && !s.Only.keeps(q.AuditID, q.User, q.As, q.Client) {
+		return
+	}
 	at, who := PlaceOf(q.Place), q.User
 	switch {
 	case !q.Audited:
@@ -59,6 +62,9 @@ func (s *Summary) Request(q *analysis.Request) {
 	resource := s.qualified(q.Resource, q.Group, q.Subresource)
 	if len(q.Resource) == 0 {
 		resource = pathOf(q.Path)
+	}
+	if s.Only != (Only{}) {
+		s.matchRequest(q, who, resource)
 	}
 	call := s.tally(q.Place, Calls, who, resource, []byte(verbOf(q)), []byte(outcome))
 	call.add(at, took, q.AuditID)

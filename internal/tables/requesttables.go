@@ -124,7 +124,7 @@ func (s *Summary) fillRequests(t *Tables) {
 	r.Crowding = each(throttled.rowsBy(t, Users, of(1, nil), bySeconds), user)
 	r.fillPhases(all.spent())
 
-	if kind != frame.Audit {
+	if kind != frame.Audit || s.Only != (Only{}) {
 		return
 	}
 	if len(r.UnpagedLists) == 0 && Total(s.Slices, Calls, func(x *Tally) bool { return x.Source.Kind == kind && isRead(x) }).Count == 0 {

@@ -16,6 +16,7 @@ import (
 type Options struct {
 	// Window leaves out what lies outside it, exactly. Cut does so afterwards, by whole slices.
 	Window Window
+	Only   Only
 	// Requests is how many of the slowest keep their steps.
 	Requests int
 	// Marks keeps what only a chart of single requests needs.
@@ -33,6 +34,8 @@ type Summary struct {
 	slowest slowest
 	stalls  stalls
 	marks   marks
+	matches matches
+	growth  map[*analysis.Source]*Growth
 	// corrected is what audit events have moved between the causes of traces.
 	corrected Spent
 	scratch   []byte
@@ -40,7 +43,7 @@ type Summary struct {
 
 // New returns a Summary of the facts that a has yet to give.
 func New(a *analysis.Analysis, opts Options) *Summary {
-	s := &Summary{Options: opts, analysis: a, slowest: slowest{limit: max(opts.Requests, 1)}}
+	s := &Summary{Options: opts, analysis: a, slowest: slowest{limit: max(opts.Requests, 1)}, growth: map[*analysis.Source]*Growth{}}
 	s.policy = opts.Policy
 	a.Attach(s)
 	a.Stalls.OnForget = s.forgetStalls
@@ -95,7 +98,12 @@ func (s *Summary) Record(f *analysis.Fact) {
 		}
 		return
 	}
-	s.at(f.Time).Records++
+	if s.at(f.Time).Records++; s.Only != (Only{}) {
+		if f.Traced == nil || !s.Only.keeps(f.Traced.AuditID, f.Traced.Client) {
+			return
+		}
+		s.matches.add(match{at: f.Place(), took: f.Trace.Items[0].Duration, text: "its trace", auditID: string(f.Traced.AuditID)})
+	}
 	for _, fault := range f.Faults {
 		// A request is also cut off when its client leaves.
 		if fault.Reason != parser.ReasonCutOff || f.Failure != "" || f.Kind != parser.KindError {

@@ -29,6 +29,7 @@ func (s *Summary) Tables(zone *time.Location, top int) *Tables {
 	s.fillMessages(t)
 	s.fillRequests(t)
 	s.fillEtcd(t)
+	s.fillMatches(t, top)
 	t.SlowestRequests = s.Slowest(t, top)
 	return t
 }

@@ -1,0 +1,96 @@
+package diagnosis_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+)
+
+func TestAFaultThatLastsIsOneIncidentToItsEnd(t *testing.T) {
+	for name, length := range map[string]time.Duration{
+		"etcd-disk-mild": 3 * time.Hour, "request-flood": 20 * time.Minute, "list-storm": 20 * time.Minute, "webhook-slow": 20 * time.Minute,
+		"watch-storm": 10 * time.Minute, "controllers-fight": 10 * time.Minute, "aggregated-api-down": 20 * time.Minute, "apiserver-paused": 10 * time.Minute,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := read(t, name)
+			got := c.lasting(length).judged()
+			if !slices.Equal(names(got), names(c.judged())) || (got[0].End.Sub(got[0].Start.Time)-length).Abs() > 15*time.Second || got[0].Recurrences > 0 {
+				t.Errorf("want one incident of %v: %+v", length, got)
+			}
+		})
+	}
+}
+
+func TestAFaultThatComesBackIsOneIncidentThatStaysOpen(t *testing.T) {
+	const times, every = 10, 4 * time.Minute
+	c := read(t, "etcd-disk")
+	all, fault := c.logs, c.between(moment(c.Incidents[0].Start), moment(c.Incidents[0].End)+6*time.Second)
+	for i := range time.Duration(times) {
+		all = slices.Concat(all, fault.shifted((i+1)*every))
+	}
+	if got := all.judged(); len(got) != 1 || got[0].Cause != catalog.EtcdDisk || got[0].Recurrences != times || got[0].Quiet < every {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestOrdinaryNoiseIsNoIncident(t *testing.T) {
+	c := read(t, "healthy")
+	from, _ := c.span()
+	for seed := range uint64(5) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		for _, length := range []time.Duration{20 * time.Second, 8 * time.Minute, 3 * time.Hour} {
+			if got := noise(random, c.logs, from, from+length, 1, 1).judged(); len(got) > 0 {
+				t.Errorf("seed %d, %v: %+v", seed, length, got)
+			}
+		}
+		if got := noise(random, c.logs, from, from+3*time.Hour, 0.03, 5).judged(); len(got) > 1 {
+			t.Errorf("seed %d: two very slow requests a minute give %d incidents", seed, len(got))
+		}
+	}
+}
+
+func TestAFloodThatIsConfinedEnds(t *testing.T) {
+	c := read(t, "request-flood")
+	culprit, confined := c.Incidents[0].Culprit, moment(c.Incidents[0].Start)+5*time.Minute
+	got := c.lasting(20 * time.Minute).where(func(s *signal.Cell) bool {
+		return s.Last < confined || s.Actor == culprit || !slices.Contains(catalog.Requests, s.Kind)
+	}).all()
+	if len(got) != 2 || got[0].Cause != catalog.RequestFlood || signal.MomentOf(got[0].End.Time) > confined+2*time.Minute ||
+		got[1].Harmful() || got[1].Culprit != culprit || !strings.Contains(got[1].Summary, "contained") {
+		t.Errorf("%+v", got)
+	}
+}
+
+// onNode gives all logs a node.
+func (l logs) onNode(node string) logs {
+	return l.each(func(s *signal.Cell) { s.Node, s.Log = node, node+"/"+s.Log })
+}
+
+func TestARollingRestartOfThreeNodesIsNoIncident(t *testing.T) {
+	first := read(t, "rolling-restart").where(func(s *signal.Cell) bool { return strings.Contains(s.Log, "-1.") })
+	if got := slices.Concat(first.onNode("a"), first.onNode("b").shifted(time.Minute), first.onNode("c").shifted(2*time.Minute)).judged(); len(got) > 0 {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestACrashIsToldWhateverAnotherNodesEtcdDoes(t *testing.T) {
+	c := read(t, "killed-in-list-storm")
+	ends := c.where(func(s *signal.Cell) bool {
+		return s.Program == catalog.Apiserver && !slices.Contains(catalog.Requests, s.Kind)
+	})
+	kill := ends.where(func(s *signal.Cell) bool { return s.Kind == catalog.Killed })[0].Last
+	etcd := read(t, "healthy").where(func(s *signal.Cell) bool { return s.Program == catalog.Etcd })
+	start, _ := etcd.span()
+	for _, before := range []time.Duration{57 * time.Second, time.Second} {
+		got := slices.Concat(ends.onNode("a"), etcd.onNode("c").shifted(kill-before-start)).judged()
+		if len(got) != 1 || got[0].Cause != catalog.ApiserverCrash || !slices.Equal(got[0].Nodes, []string{"a"}) {
+			t.Errorf("%v before: %+v", before, got)
+		}
+	}
+}
