@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
 func TestOneIncidentTakesAtMostSixtyLines(t *testing.T) {

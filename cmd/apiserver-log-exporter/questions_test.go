@@ -124,7 +124,7 @@ func TestTheReportSaysWhatALogCannotTell(t *testing.T) {
 		{legacy, `has no durations.* 1 - - - ann .* unknown Who calls deprecated APIs`},
 		{kine, `does not tell a slow disk from a lock.* 1 2.0 s 2.0 s - range .* needs the audit log Who is refused with 429`},
 	} {
-		got := strings.Join(strings.Fields(reportOutput(t, []byte(c.log), "report", "-")), " ")
+		got := strings.Join(strings.Fields(reportOutput(t, []byte(c.log), "report", "--tables", "-")), " ")
 		if !regexp.MustCompile(c.want).MatchString(got) || strings.Contains(got, "hunter2") {
 			t.Errorf("%sgave %s\nwant %s", c.log, got, c.want)
 		}

@@ -63,7 +63,7 @@ func TestReportGolden(t *testing.T) {
 			}
 			root, log := testlog.Root(t), testlog.Read(t, name)
 			t.Chdir(t.TempDir())
-			got := reportOutput(t, nil, "report", "--format="+format, reportFile(t, filepath.Base(name)+".log", log))
+			got := reportOutput(t, nil, "report", "--tables", "--format="+format, reportFile(t, filepath.Base(name)+".log", log))
 			t.Chdir(root)
 			testlog.Golden(t, "testdata/golden/report/"+filepath.Base(golden), []byte(got))
 		})

@@ -22,13 +22,15 @@ func heaviestClients(all signs) []signs {
 
 // isBlamed reports whether a client's incident has gone on up to some time. Its load is then no news, and need not be.
 func (v *view) isBlamed(client string, t span) bool {
-	return slices.ContainsFunc(v.state.open, func(r *record) bool { return r.serious && r.culprit == client && client != "" && r.time.to >= t.from-step })
+	return slices.ContainsFunc(v.state.open, func(r *record) bool {
+		return r.serious && r.culprit == client && client != "" && r.time.to >= t.from-step
+	})
 }
 
 // harmedBy returns what others suffered beyond the usual in some time, unless they did so already before it. Then the load may be their retries.
 func (v *view) harmedBy(client string, t span) (others signs, harmed bool) {
 	for _, s := range v.spells(v.open.where(func(s *sign) bool {
-		return isRequest(s) && clientOf(s) != client && s.Seconds > 0 && (client != "" || s.Verb != "list") || s.Kind == catalog.EtcdTimedOut || s.Kind == catalog.TimedOut
+		return isRequest(s) && clientOf(s) != client && s.Seconds > 0 && s.Verb != "list" || s.Kind == catalog.EtcdTimedOut || s.Kind == catalog.TimedOut
 	})) {
 		if s.excess >= lostTime/2 {
 			others = append(others, s.signs...)

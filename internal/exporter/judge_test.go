@@ -16,9 +16,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/state"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tailer"

@@ -1,10 +1,23 @@
 package exporter
 
 import (
+	"errors"
+	"io"
 	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/render"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
 // reportOf makes the live page's report, with every log followed.
@@ -75,7 +88,9 @@ func TestAnAuditLogThatComesInBatchesKeepsItsIncidentOpen(t *testing.T) {
 	c := readCapture(t, "request-flood")
 	// The flood's first eight seconds come every eight seconds, and are written every thirty.
 	start := time.Unix(int64(c.Truth[0].Start)+1, 0).UTC()
-	flood := slices.DeleteFunc(slices.Clone(c.lines), func(l line) bool { return l.kind != frame.Audit || l.at.Before(start) || l.at.Sub(start) >= 8*time.Second })
+	flood := slices.DeleteFunc(slices.Clone(c.lines), func(l line) bool {
+		return l.kind != frame.Audit || l.at.Before(start) || l.at.Sub(start) >= 8*time.Second
+	})
 	c.lines = slices.DeleteFunc(c.lines, func(l line) bool { return !l.at.Before(start) })
 	stamp := regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d`)
 	for by := time.Duration(0); by < 2*time.Minute; by += 8 * time.Second {

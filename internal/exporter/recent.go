@@ -1,6 +1,7 @@
 package exporter
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 const (
@@ -107,10 +109,21 @@ func (e *Exporter) Report(window tables.Window, use func(s *tables.Summary, foun
 	}
 	var foreign frame.Kind
 	for name, log := range r.logs {
-		if log.Bytes > 0 && len(log.Skips)+len(log.Sources) > 0 && len(r.summary.Analysis().Of(name.kind)) == 0 {
+		if len(log.Skips)+len(log.Sources) > 0 && !slices.ContainsFunc(r.summary.Analysis().Of(name.kind), isSure) {
 			foreign |= name.kind
 		}
 	}
 	use(r.summary.Cut(window), e.judge.tracker.All(), foreign)
 	r.rested = time.Now().Add(restFactor * time.Since(began))
+}
+
+// isSure is false of an apiserver that is only the first few lines of another program's log, which any of them may write.
+func isSure(s *analysis.Source) bool {
+	const few = 20
+	if s.Kind != frame.Apiserver || s.Records > few || s.Current().Served || s.Current().Traced {
+		return true
+	}
+	// k3s writes the lines of its datastore there too.
+	return slices.ContainsFunc(s.Log.Sources, func(other *analysis.Source) bool { return other.Kind == frame.Etcd }) ||
+		len(s.Log.Sources) == 1 && !slices.ContainsFunc(s.Log.Skips, func(skip analysis.Skip) bool { return skip.Reason == parser.UnparsedOtherProgram })
 }

@@ -1,8 +1,17 @@
 package report_test
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
 func TestAdviceFitsTheCase(t *testing.T) {

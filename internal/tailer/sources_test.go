@@ -209,6 +209,17 @@ func TestANodeWithNoEtcdPodIsNoFault(t *testing.T) {
 	}
 }
 
+func TestAGlobThatMissesThePodBesideItIsNotElsewhere(t *testing.T) {
+	r := newRig(t)
+	r.must(os.MkdirAll(r.path("kube-system_etcd-a_1/etcd"), 0o755))
+	r.append("kube-system_etcd-a_1/etcd/0.log", "a\n")
+	r.opts.Paths.Etcd = []string{r.path("kube-system_ectd-*/etcd/*.log")}
+	r.start()
+	if r.poll(); r.status().Elsewhere || r.status().Found {
+		t.Errorf("%+v", r.status())
+	}
+}
+
 func TestSavedPositionsHoldNoTextOfAFile(t *testing.T) {
 	eachLog(t, "audit.log", func(r *rig) {
 		const secret = "hunter2"
