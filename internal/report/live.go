@@ -71,6 +71,8 @@ type FollowedLog struct {
 	// Fix says how to make the log readable.
 	Fix string `json:"-"`
 
+	// last is the time of its latest record.
+	last    time.Time
 	silence time.Duration
 }
 
@@ -116,7 +118,8 @@ func (r *Report) Follow(live Live) {
 	}
 	for i := range live.Logs {
 		log := &live.Logs[i]
-		last := cmp.Or(r.lastRecord(log.Kind), log.LastWritten.Time)
+		log.last = r.lastRecord(log.Kind)
+		last := cmp.Or(log.last, log.LastWritten.Time)
 		// Another log that goes on shows that a quiet apiserver is there.
 		excused := log.Kind == "apiserver" && live.Now.Sub(r.Last) < longestSilence["etcd"]
 		switch longest := longestSilence[log.Kind]; {
@@ -130,21 +133,13 @@ func (r *Report) Follow(live Live) {
 			blind = append(blind, f)
 		}
 	}
-	if r.Live = &live; len(blind) == 0 {
-		return
-	}
-	var topics []string
 	for i := range blind {
 		f := &blind[i]
-		f.Severity, f.Evidence, f.blind, topics = catalog.Warning, []signal.Evidence{}, true, append(topics, f.topic)
+		f.Severity, f.Evidence, f.blind = catalog.Warning, []signal.Evidence{}, true
 	}
 	critical := slices.IndexFunc(append(slices.Clip(r.Findings), Finding{}), func(f Finding) bool { return f.Severity != catalog.Critical })
-	r.Findings = slices.Insert(r.Findings, critical, blind...)
-	if cannot := strings.Join(topics, ", and "); r.Verdict.Status == StatusProblems {
-		r.Verdict.Summary += " The report is not whole: " + cannot + "."
-	} else {
-		r.Verdict = Verdict{StatusUnknown, "Cannot tell: " + cannot + "."}
-	}
+	r.Live, r.Findings = &live, slices.Insert(r.Findings, critical, blind...)
+	r.Verdict = finder{Report: r}.verdict()
 }
 
 // IsOngoing reports whether an incident had shown a sign of late when a live report was made.
@@ -156,7 +151,9 @@ func (r *Report) IsOngoing(i *diagnosis.Incident) bool {
 func (r *Report) IsOver(i *diagnosis.Incident) bool {
 	return r.Live != nil && !r.IsOngoing(i) && !r.Live.Starting && (r.Until.IsZero() || i.OverAt().Before(r.Until.Time)) &&
 		(r.Live.Heard.Before(i.Start.Time) || r.Live.Heard.After(i.OverAt())) &&
-		!slices.ContainsFunc(r.Live.Logs, func(l FollowedLog) bool { return l.State != LogFollowed && l.State != LogElsewhere })
+		!slices.ContainsFunc(r.Live.Logs, func(l FollowedLog) bool {
+			return l.State != LogFollowed && l.State != LogElsewhere && !l.last.After(i.OverAt())
+		})
 }
 
 func (l *FollowedLog) finding() (f Finding, hides bool) {

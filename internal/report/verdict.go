@@ -27,7 +27,7 @@ const (
 )
 
 func (j finder) verdict() Verdict {
-	var serious, minor, blind []string
+	var serious, over, minor, minorNow, blind []string
 	note := func(topics *[]string, topic string) {
 		if topic != "" && !slices.Contains(*topics, topic) {
 			*topics = append(*topics, topic)
@@ -38,7 +38,12 @@ func (j finder) verdict() Verdict {
 		if cause, culprit, named := strings.Cut(topic, ": "); named {
 			topic = cause + " (" + culprit + ")"
 		}
-		if i.Harmful() {
+		if !i.Harmful() && j.IsOngoing(&i) {
+			note(&minorNow, topic)
+		}
+		if i.Harmful() && j.IsOver(&i) {
+			note(&over, topic)
+		} else if i.Harmful() {
 			note(&serious, topic)
 		} else if note(&minor, topic); i.Unfinished && i.End.Sub(i.Start.Time) < 2*catalog.ComingUp {
 			note(&blind, "the log ends while that goes on")
@@ -53,11 +58,24 @@ func (j finder) verdict() Verdict {
 		}
 	}
 	const most = 3
+	// What is over still sets the status, which is of the whole window. It only comes last.
+	past := ""
+	if over = slices.DeleteFunc(over, func(topic string) bool { return slices.Contains(serious, topic) }); len(over) > 0 {
+		past = " Over: " + wording.List(over, most) + "."
+	}
 	switch cannot := strings.Join(blind, ", and "); {
 	case len(serious) > 0 && cannot != "":
-		return Verdict{StatusProblems, "Problems: " + wording.List(serious, most) + ". There may be more: " + cannot + "."}
+		return Verdict{StatusProblems, "Problems: " + wording.List(serious, most) + ". There may be more: " + cannot + "." + past}
 	case len(serious) > 0:
-		return Verdict{StatusProblems, "Problems: " + wording.List(serious, most) + "."}
+		return Verdict{StatusProblems, "Problems: " + wording.List(serious, most) + "." + past}
+	case past != "" && cannot != "":
+		return Verdict{StatusProblems, "Cannot tell: " + cannot + "." + past}
+	case past != "" && !j.Until.IsZero():
+		return Verdict{StatusProblems, past[1:]}
+	case past != "" && len(minorNow) > 0:
+		return Verdict{StatusProblems, "Only minor trouble now: " + wording.List(minorNow, most) + "." + past}
+	case past != "":
+		return Verdict{StatusProblems, "No problem now." + past + j.unseen()}
 	case cannot != "" && briefIncidents != "":
 		return Verdict{StatusUnknown, "A few signs of trouble: " + briefIncidents + ". Cannot tell whether there is more: " + cannot + "."}
 	case cannot == untraced:
