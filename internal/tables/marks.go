@@ -1,6 +1,8 @@
 package tables
 
 import (
+	"iter"
+	"maps"
 	"math"
 	"slices"
 
@@ -36,6 +38,25 @@ type marks struct {
 	all []Mark
 	// cellMicros is 0 until marks have been dropped.
 	cellMicros int64
+	agents     map[Agent]bool
+}
+
+// Agent is a user, and the name in a User-Agent that it has sent. A trace has only the second.
+type Agent struct {
+	User   string `json:"user"`
+	Client string `json:"client"`
+}
+
+// Agents returns those that the audit log has shown, in no order, if Options asked for marks.
+func (s *Summary) Agents() iter.Seq[Agent] { return maps.Keys(s.marks.agents) }
+
+// addAgent starts afresh when it has too many. Those that are still active soon come back.
+func (m *marks) addAgent(a Agent) {
+	const most = 10_000
+	if m.agents == nil || len(m.agents) >= most {
+		m.agents = map[Agent]bool{}
+	}
+	m.agents[a] = true
 }
 
 // SlowMarks returns the marks within the window, if Options asked for them.

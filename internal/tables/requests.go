@@ -57,6 +57,9 @@ func (s *Summary) Request(q *analysis.Request) {
 	if all.add(at, took, q.AuditID); !q.Stream && !q.Untimed {
 		all.Latencies.add(bucketOf(took))
 	}
+	if s.Marks && q.Audited && (all.Count == 1 || q.Slow()) {
+		s.marks.addAgent(Agent{all.Name(0), s.Policy.Show(client, signal.Clean(q.Client))})
+	}
 
 	outcome := outcomeOf(q)
 	resource := s.qualified(q.Resource, q.Group, q.Subresource)

@@ -123,7 +123,10 @@ func (*Summary) Skipped(*analysis.Log, parser.UnparsedReason) {}
 
 // Controller implements analysis.Consumer.
 func (s *Summary) Controller(f *analysis.ControllerFact) {
-	if s.Window.Touches(f.Place.Time, f.Place.Time) {
-		s.at(f.Place.Time).ControllerRecords++
+	if !s.Window.Touches(f.Place.Time, f.Place.Time) {
+		return
+	}
+	if s.at(f.Place.Time).ControllerRecords++; f.Event != "" {
+		s.tally(f.Place, ControllerEvents, []byte(f.Event), []byte(f.Answer)).add(PlaceOf(f.Place), 0, nil)
 	}
 }

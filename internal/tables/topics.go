@@ -57,6 +57,8 @@ const (
 	EtcdRequests
 	// EtcdEvents are by the peer's address or ID, the etcdlog.Kind, and a remark.
 	EtcdEvents
+	// ControllerEvents are the controller manager's and the scheduler's, by event and the API's answer.
+	ControllerEvents
 
 	topicCount
 )
@@ -93,6 +95,8 @@ var topics = [topicCount]struct {
 	Deprecated:   {3, "users of deprecated APIs", []catalog.Sort{user, public, public}},
 	EtcdRequests: {1, "resources in etcd", []catalog.Sort{public, public, public}},
 	EtcdEvents:   {1, "peers of etcd", []catalog.Sort{catalog.Endpoint, public, public}},
+
+	ControllerEvents: {0, "", []catalog.Sort{public, public}},
 }
 
 func (t Topic) sortOf(name int, log frame.Kind) catalog.Sort {
