@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 )
 
@@ -44,7 +46,7 @@ var parts = sync.OnceValue(func() *pageParts {
 	}
 	style := join("uplot/uPlot.min.css", "page.css")
 	script := "/* uPlot:\n" + join("uplot/LICENSE") + "*/\n" + join("uplot/uPlot.iife.min.js",
-		"format.js", "view.js", "report.js", "elements.js", "incidents.js", "charts.js", "timeline.js", "tables.js", "live.js", "main.js")
+		"format.js", "view.js", "report.js", "filters.js", "elements.js", "incidents.js", "charts.js", "lanes.js", "timeline.js", "tables.js", "live.js", "header.js", "main.js")
 	return &pageParts{
 		Style: template.CSS(style), Script: template.JS(script), template: template.Must(template.New("page").Parse(join("page.html"))),
 		policy: "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + digest(style) + "; script-src " + digest(script),
@@ -69,8 +71,16 @@ func NewPage(model *report.Report) *Page {
 	return &Page{newPageData(view{model}), plain.String()}
 }
 
-// LinkTo gives a live page the path of the metrics.
-func (p *Page) LinkTo(metrics string) { p.data.Metrics = metrics }
+// LinkTo gives a live page the path of the metrics, and the incidents that lie outside its window.
+func (p *Page) LinkTo(metrics string, model *report.Report, known []diagnosis.Incident) {
+	p.data.Metrics = metrics
+	for _, i := range known {
+		if i.Harmful() && !slices.ContainsFunc(model.Incidents, func(shown diagnosis.Incident) bool { return shown.ID == i.ID }) {
+			line := diagnosis.Incident{ID: i.ID, Severity: i.Severity, Nodes: i.Nodes, Start: i.Start, End: i.End}
+			p.data.History = append(p.data.History, pageIncident{Incident: line, Title: i.Title(), Ongoing: model.IsOngoing(&i)})
+		}
+	}
+}
 
 // HTML writes the report as one file that loads nothing.
 func HTML(out io.Writer, model *report.Report) error { return NewPage(model).Write(out, false) }

@@ -2,11 +2,9 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
 const (
@@ -61,14 +59,15 @@ type rateColumns struct {
 }
 
 func (b *pageBuilder) addMarks() {
+	// A followed log has no offsets.
 	type place struct {
-		file   string
-		offset int64
+		file           string
+		offset, micros int64
 	}
 	waterfalls := map[place]int{}
 	for _, q := range b.Summary.Slowest(b.Tables, Waterfalls) {
 		b.data.Waterfalls = append(b.data.Waterfalls, b.waterfall(q))
-		waterfalls[place{q.Evidence.File, q.Evidence.Offset}] = len(b.data.Waterfalls)
+		waterfalls[place{q.Evidence.File, q.Evidence.Offset, q.Evidence.Time.UnixMicro()}] = len(b.data.Waterfalls)
 	}
 	start := func(m tables.Mark) int64 { return m.At.Micros - microseconds(m.Seconds) }
 	marks, c := b.Summary.SlowMarks(), &b.data.Marks
@@ -78,12 +77,8 @@ func (b *pageBuilder) addMarks() {
 		c.Lane, c.Start, c.Took = append(c.Lane, b.laneOf(m.Source)), append(c.Start, b.micros(start(m))), append(c.Took, microseconds(m.Seconds))
 		c.Cause, c.Verb, c.Resource = append(c.Cause, b.word(m.Cause.String())), append(c.Verb, b.word(target.Verb)), append(c.Resource, b.word(resourceOf(target)))
 		c.Client, c.Webhook = append(c.Client, b.word(m.Client)), append(c.Webhook, b.word(m.Webhook))
-		c.Waterfall = append(c.Waterfall, waterfalls[place{b.Path(m.At.File.Name), m.At.Offset}])
+		c.Waterfall = append(c.Waterfall, waterfalls[place{b.Path(m.At.File.Name), m.At.Offset, m.At.Micros}])
 		b.addPlace(&c.placeColumns, m.At, m.AuditID)
-	}
-	if drawn := int64(len(marks)); drawn < b.Totals.SlowRequests {
-		b.data.Thinned = fmt.Sprintf("Of %s slow requests, %s are kept one by one: of those that lie close together, only the longest. The other tables count them all.",
-			wording.Number(b.Totals.SlowRequests), wording.Number(drawn))
 	}
 }
 

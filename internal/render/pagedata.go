@@ -1,12 +1,14 @@
 package render
 
 import (
+	"bufio"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
@@ -18,27 +20,32 @@ import (
 type pageData struct {
 	Title    string         `json:"title"`
 	Verdict  report.Verdict `json:"verdict"`
+	Blind    bool           `json:"blind"`
 	Redacted bool           `json:"redacted"`
 	Live     *report.Live   `json:"live"`
 	// Metrics is the path that a live page links to.
 	Metrics   string         `json:"metrics"`
 	Incidents []pageIncident `json:"incidents"`
-	Findings  []pageFinding  `json:"findings"`
-	Facts     []fact         `json:"facts"`
-	Baseline  []section      `json:"baseline"`
+	// History is the incidents that a live page knows of outside its window, and Closed is set if that window has ended.
+	History  []pageIncident   `json:"history"`
+	Closed   bool             `json:"closed"`
+	Findings []report.Finding `json:"findings"`
+	Facts    []fact           `json:"facts"`
+	Baseline []section        `json:"baseline"`
 	// Unanswered are the questions that no table answers, with the reason.
 	Unanswered []section `json:"unanswered"`
 
 	// Origin is a Unix time in milliseconds, and the report reaches from there to End.
-	Origin int64      `json:"origin"`
-	End    pageTime   `json:"end"`
-	Zones  []pageZone `json:"zones"`
-	Words  []string   `json:"words"`
+	Origin int64          `json:"origin"`
+	End    pageTime       `json:"end"`
+	Zones  []pageZone     `json:"zones"`
+	Words  []string       `json:"words"`
+	Agents []tables.Agent `json:"agents"`
 
 	Lanes      []lane      `json:"lanes"`
 	Events     []event     `json:"events"`
 	Marks      markColumns `json:"marks"`
-	Thinned    string      `json:"thinned"`
+	Slow       int64       `json:"slow"`
 	Waterfalls []waterfall `json:"waterfalls"`
 	Rates      rateColumns `json:"rates"`
 	Tables     []pageTable `json:"tables"`
@@ -57,14 +64,7 @@ type pageZone struct {
 	Seconds int      `json:"seconds"`
 }
 
-// citation is where to find a record.
-type citation struct {
-	Time    *pageTime `json:"time,omitempty"`
-	Place   string    `json:"place,omitempty"`
-	AuditID string    `json:"auditID,omitempty"`
-}
-
-// placeColumns give a place as the words before its number, and that number.
+// placeColumns give a place as the words before its number, and that number, which is -1 in a followed log.
 type placeColumns struct {
 	File    []word   `json:"file"`
 	Line    []int64  `json:"line"`
@@ -72,36 +72,14 @@ type placeColumns struct {
 }
 
 type pageIncident struct {
-	Title      string               `json:"title"`
-	Cause      catalog.Cause        `json:"cause"`
-	Culprit    string               `json:"culprit"`
-	IsUser     bool                 `json:"isUser"`
-	Severity   catalog.Severity     `json:"severity"`
-	Confidence diagnosis.Confidence `json:"confidence"`
-	Start      pageTime             `json:"start"`
-	End        pageTime             `json:"end"`
-	Ongoing    bool                 `json:"ongoing"`
-	Over       bool                 `json:"over"`
-	Summary    string               `json:"summary"`
-	Next       string               `json:"next"`
-	Command    string               `json:"command"`
-	Evidence   []pageReason         `json:"evidence"`
-	Victims    []diagnosis.Victim   `json:"victims"`
-	Missing    []string             `json:"missing"`
-	Hit        string               `json:"hit"`
-	Findings   []pageFinding        `json:"findings"`
-}
-
-type pageReason struct {
-	Text string   `json:"text"`
-	At   citation `json:"at"`
-}
-
-type pageFinding struct {
-	Severity catalog.Severity `json:"severity"`
-	Summary  string           `json:"summary"`
-	Next     string           `json:"next"`
-	Evidence []citation       `json:"evidence"`
+	diagnosis.Incident
+	Title      string `json:"title"`
+	CauseTitle string `json:"causeTitle"`
+	ByUser     bool   `json:"byUser"`
+	Ongoing    bool   `json:"ongoing"`
+	Over       bool   `json:"over"`
+	Where      string `json:"where"`
+	Markdown   string `json:"markdown"`
 }
 
 // pageBuilder fills a pageData.
@@ -116,7 +94,10 @@ type pageBuilder struct {
 
 func newPageData(r view) pageData {
 	b := &pageBuilder{view: r, words: map[string]word{}, files: map[*analysis.File]word{}}
-	b.data = pageData{Title: "kube-apiserver log report", Verdict: r.Verdict, Redacted: r.Redacted, Live: r.Live, Facts: r.facts(), Baseline: r.baselineSections()}
+	b.data = pageData{
+		Title: "kube-apiserver log report", Verdict: r.Verdict, Blind: r.IsBlind(), Redacted: r.Redacted,
+		Slow: r.Totals.SlowRequests, Live: r.Live, Closed: !r.Until.IsZero(), Facts: r.facts(), Baseline: r.baselineSections(),
+	}
 	if len(r.Apiservers) == 1 {
 		b.data.Title += " on " + r.Apiservers[0].Name
 	} else if len(r.Apiservers) > 1 {
@@ -128,11 +109,11 @@ func newPageData(r view) pageData {
 	b.word("")
 	b.addSpan()
 	b.addIncidents()
-	b.data.Findings = b.findings(-1)
 	b.addLanes()
 	b.addMarks()
 	b.addRates()
 	b.addTables()
+	b.addAgents()
 	return b.data
 }
 
@@ -144,6 +125,8 @@ func (b *pageBuilder) addSpan() {
 		if from, to = b.Live.Now.Add(-time.Minute), b.Live.Now.Time; len(b.Summary.Slices) > 0 {
 			first, _ := b.Summary.Slices[0].Span()
 			from = slices.MinFunc([]time.Time{from, first}, time.Time.Compare)
+		} else if !b.Since.IsZero() {
+			from = b.Since.Time
 		}
 	}
 	if b.Since.After(from) {
@@ -157,7 +140,8 @@ func (b *pageBuilder) addSpan() {
 	}
 	b.data.Origin = from.UnixMilli()
 	b.data.End = b.time(to)
-	for at := b.Local(from.AddDate(0, 0, -1)).Time; len(b.data.Zones) < mostZones; {
+	// The history of a live page reaches back a month.
+	for at := b.Local(from.AddDate(0, -2, 0)).Time; len(b.data.Zones) < mostZones; {
 		name, seconds := at.Zone()
 		b.data.Zones = append(b.data.Zones, pageZone{b.time(at), name, seconds})
 		if _, at = at.ZoneBounds(); at.IsZero() || at.After(to.AddDate(0, 0, 1)) {
@@ -169,32 +153,39 @@ func (b *pageBuilder) addSpan() {
 func (b *pageBuilder) addIncidents() {
 	const mostWithEdges = 10
 	for n, i := range b.Incidents {
-		incident := pageIncident{
-			Title: i.Title(), Cause: i.Cause, Culprit: i.Culprit, IsUser: i.IsUser, Severity: i.Severity, Confidence: i.Confidence,
-			Start: b.time(i.Start.Time), End: b.time(i.End.Time), Ongoing: b.IsOngoing(&i), Over: b.IsOver(&i),
-			Summary: strings.TrimSpace(i.Summary + " " + whereOf(&i)), Next: i.Next, Command: wording.PlainSpaces(i.Command), Victims: i.Victims, Missing: i.Missing,
-			Hit: i.Hit, Findings: b.findings(n),
-		}
-		for _, reason := range slices.Concat(i.Evidence, changesOf(&i), effectsOf(&i)) {
-			incident.Evidence = append(incident.Evidence, pageReason{reason.Text, b.cite(reason.Evidence)})
-		}
-		if b.data.Incidents = append(b.data.Incidents, incident); n < mostWithEdges {
+		var ticket strings.Builder
+		m := markdown{b.view, bufio.NewWriter(&ticket)}
+		m.incident(&i)
+		m.timeLine(b.Incidents[n : n+1])
+		_ = m.out.Flush()
+		i = i.Reworded(func(r *diagnosis.Reason) { r.Evidence = b.cite(r.Evidence) })
+		i.Command = wording.PlainSpaces(i.Command)
+		b.data.Incidents = append(b.data.Incidents, pageIncident{
+			i, i.Title(), i.Cause.About().Title, i.ByUser || i.IsUser, b.IsOngoing(&i), b.IsOver(&i), whereOf(&i), strings.TrimLeft(ticket.String(), "\n"),
+		})
+		if n < mostWithEdges {
 			b.edges = append(b.edges, i.Start.Time, i.End.Add(time.Second))
 		}
 	}
+	for _, f := range b.Findings {
+		f.Evidence = slices.Clone(f.Evidence)
+		for n, e := range f.Evidence {
+			f.Evidence[n] = b.cite(e)
+		}
+		b.data.Findings = append(b.data.Findings, f)
+	}
 }
 
-// findings are those that the incident at an index explains, or with -1 the rest.
-func (b *pageBuilder) findings(incident int) []pageFinding {
-	findings := []pageFinding{}
-	for _, f := range b.Symptoms(incident) {
-		finding := pageFinding{Severity: f.Severity, Summary: f.Summary, Next: f.Next, Evidence: []citation{}}
-		for _, e := range f.Evidence {
-			finding.Evidence = append(finding.Evidence, b.cite(e))
+// addAgents takes those of the users that a table names.
+func (b *pageBuilder) addAgents() {
+	for a := range b.Summary.Agents() {
+		if b.words[a.User] > 0 && a.Client != "" {
+			b.data.Agents = append(b.data.Agents, a)
 		}
-		findings = append(findings, finding)
 	}
-	return findings
+	slices.SortFunc(b.data.Agents, func(x, y tables.Agent) int {
+		return cmp.Or(cmp.Compare(x.User, y.User), cmp.Compare(x.Client, y.Client))
+	})
 }
 
 func (b *pageBuilder) time(t time.Time) pageTime { return pageTime(t.UnixMilli() - b.data.Origin) }
@@ -210,29 +201,26 @@ func (b *pageBuilder) word(text string) word {
 	return w
 }
 
-func (b *pageBuilder) cite(e signal.Evidence) citation {
-	if e.File == "" {
-		return citation{}
-	}
-	c := citation{AuditID: e.AuditID}
-	if !e.Time.IsZero() {
-		c.Time = new(b.time(e.Time.Time))
-	}
-	e.AuditID = ""
-	c.Place = wording.PlainSpaces(b.Cite([]signal.Evidence{e}))
-	return c
+// cite puts the whole place, as a reader would copy it, into File.
+func (b *pageBuilder) cite(e signal.Evidence) signal.Evidence {
+	e.File = wording.PlainSpaces(b.Cite([]signal.Evidence{{File: e.File, Line: e.Line, Offset: e.Offset}}))
+	return e
 }
 
 func (b *pageBuilder) addPlace(to *placeColumns, at tables.Place, auditID string) {
+	number, written := int64(-1), ""
+	if at.Line > 0 {
+		if number = at.Line; at.File.Flat {
+			number = at.Offset
+		}
+		written = strconv.FormatInt(number, 10)
+	}
 	file, known := b.files[at.File]
 	if !known {
-		file = b.word(strings.TrimRight(b.cite(b.Evidence(at, "")).Place, "0123456789"))
+		file = b.word(strings.TrimSuffix(b.cite(b.Evidence(at, "")).File, written))
 		b.files[at.File] = file
 	}
-	if at.File != nil && at.File.Flat {
-		at.Line = at.Offset
-	}
-	to.File, to.Line, to.AuditID = append(to.File, file), append(to.Line, at.Line), append(to.AuditID, signal.Clean(auditID))
+	to.File, to.Line, to.AuditID = append(to.File, file), append(to.Line, number), append(to.AuditID, signal.Clean(auditID))
 }
 
 // microseconds are whole, and so short to write.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
@@ -24,40 +25,46 @@ const (
 	mostOutages = 400
 )
 
-// lane is the part of the time line that one apiserver, member of etcd or audit log has.
+// routine is what a healthy controller manager or scheduler logs too.
+var routine = []analysis.ControllerEvent{analysis.ControllerStarted, analysis.ControllerStopped, analysis.LeaseAcquired, analysis.CallFailed, analysis.Throttled}
+
+// lane is the part of the time line that one program's log has. Before First, in its Breaks and after Last nothing is known of it.
 type lane struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+	Kind   string        `json:"kind"`
+	Name   string        `json:"name"`
+	Node   string        `json:"node"`
+	First  pageTime      `json:"first"`
+	Last   pageTime      `json:"last"`
+	Breaks [][2]pageTime `json:"breaks"`
+	Traced bool          `json:"traced"`
 
 	source *analysis.Source
 }
 
 // event is a bar in one or more lanes. Its Kind says in which strip, and in what colour.
 type event struct {
-	Kind  string   `json:"kind"`
-	Lanes []int    `json:"lanes"`
-	Start pageTime `json:"start"`
-	End   pageTime `json:"end"`
-	Title string   `json:"title"`
-	Notes []string `json:"notes,omitempty"`
-	Quote string   `json:"quote,omitempty"`
-	Count int64    `json:"count"`
-	At    citation `json:"at"`
+	Kind  string          `json:"kind"`
+	Lanes []int           `json:"lanes"`
+	Start pageTime        `json:"start"`
+	End   pageTime        `json:"end"`
+	Title string          `json:"title"`
+	Notes []string        `json:"notes,omitempty"`
+	Quote string          `json:"quote,omitempty"`
+	Count int64           `json:"count"`
+	At    signal.Evidence `json:"at"`
 
 	// These are for the filters.
-	Client   []string `json:"client,omitempty"`
-	Resource []string `json:"resource,omitempty"`
-	Webhook  []string `json:"webhook,omitempty"`
-	Cause    []string `json:"cause,omitempty"`
+	Clients   []tables.Share `json:"clients,omitempty"`
+	Resources []tables.Share `json:"resources,omitempty"`
+	Webhook   []string       `json:"webhook,omitempty"`
+	Cause     []string       `json:"cause,omitempty"`
 }
 
 func (b *pageBuilder) addLanes() {
-	for _, of := range []struct {
-		kind frame.Kind
-		name string
-	}{{frame.Apiserver, "apiserver"}, {frame.Etcd, "etcd"}, {frame.Audit, "audit log"}} {
-		for _, source := range b.Summary.Analysis().Of(of.kind) {
-			b.data.Lanes = append(b.data.Lanes, lane{of.name, b.NameOf(source), source})
+	for _, kind := range []frame.Kind{frame.Apiserver, frame.Etcd, frame.ControllerManager, frame.Scheduler, frame.Audit} {
+		for _, s := range b.Summary.Analysis().Of(kind) {
+			node := b.Summary.Policy.Show(catalog.NodeName, s.Node())
+			b.data.Lanes = append(b.data.Lanes, lane{Kind: tables.LogKinds[kind], Name: b.NameOf(s), Node: node, First: b.time(s.First), Last: b.time(s.Last), source: s})
 		}
 	}
 	b.addRuns()
@@ -69,16 +76,20 @@ func (b *pageBuilder) addLanes() {
 		return event{Kind: "error", Title: joinNames(t.Name(2), t.Name(0), t.Name(1))}
 	})
 	b.addOutages(tables.EtcdEvents, where(3, nil), func(t *tables.Tally) event {
-		e := event{Kind: "etcd_event", Title: joinNames("etcd", t.Name(1), t.Name(0))}
-		if kind := etcdlog.Kind(t.Name(1)); t.Name(2) == tables.Ordinary || kind == etcdlog.Compacted || kind == etcdlog.Started || kind == etcdlog.Stopping {
-			e.Kind = "etcd_routine"
-		}
-		return e
+		kind := etcdlog.Kind(t.Name(1))
+		return programEvent(t, t.Name(2) == tables.Ordinary || kind == etcdlog.Compacted || kind == etcdlog.Started || kind == etcdlog.Stopping, t.Name(1), t.Name(0))
+	})
+	b.addOutages(tables.ControllerEvents, where(2, nil), func(t *tables.Tally) event {
+		return programEvent(t, slices.Contains(routine, analysis.ControllerEvent(t.Name(0))), t.Name(0), t.Name(1))
 	})
 	b.addOutages(tables.EtcdRequests, func(*tables.Tally) string { return "all" }, func(*tables.Tally) event {
 		return event{Kind: "etcd_slow", Title: "Slow requests in etcd"}
 	})
 	slices.SortStableFunc(b.data.Events, func(a, b event) int { return cmp.Compare(a.Start, b.Start) })
+}
+
+func programEvent(t *tables.Tally, isRoutine bool, what, detail string) event {
+	return event{Kind: map[bool]string{true: "routine", false: "trouble"}[isRoutine], Title: joinNames(tables.LogKinds[t.Source.Kind], strings.ReplaceAll(what, "_", " "), detail)}
 }
 
 func (b *pageBuilder) laneOf(source *analysis.Source) int {
@@ -88,22 +99,22 @@ func (b *pageBuilder) laneOf(source *analysis.Source) int {
 // addRuns relies on the apiservers' lanes coming first, in their order.
 func (b *pageBuilder) addRuns() {
 	for i, a := range b.Apiservers {
+		l := &b.data.Lanes[i]
+		l.Traced = a.TracesConfirmed
+		for _, gap := range a.Breaks {
+			l.Breaks = append(l.Breaks, [2]pageTime{b.time(gap.Start), b.time(gap.End)})
+		}
 		for _, run := range a.Runs {
-			e := event{
-				Kind: "run", Lanes: []int{i}, Start: b.time(run.Start.Time), End: b.time(run.Last), Count: 1,
-				Title: strings.TrimSpace("The apiserver's log " + signal.Clean(run.Version)), At: b.cite(b.Evidence(tables.PlaceOf(run.Start), "")),
-			}
-			b.data.Events = append(b.data.Events, e)
-			switch e.End = e.Start; {
-			case run.Follows == analysis.Restart || run.Follows == analysis.RestartByFile:
-				if e.Kind, e.Title = "start", "The apiserver restarted"; run.Abrupt {
+			at, title := b.time(run.Start.Time), "The apiserver started"
+			e := event{Kind: "start", Lanes: []int{i}, Start: at, End: at, At: b.cite(b.Evidence(tables.PlaceOf(run.Start), ""))}
+			if run.Follows == analysis.Restart || run.Follows == analysis.RestartByFile {
+				if title = "The apiserver restarted"; run.Abrupt {
 					e.Notes = []string{"No orderly shutdown is logged before it."}
 				}
-			case run.Version != "":
-				e.Kind, e.Title = "start", "The apiserver started"
-			default:
+			} else if run.Version == "" {
 				continue
 			}
+			e.Title = joinNames(title, signal.Clean(run.Version))
 			b.data.Events = append(b.data.Events, e)
 		}
 	}
@@ -113,7 +124,7 @@ func (b *pageBuilder) addStalls() {
 	const most = 5
 	for _, s := range b.Stalls {
 		e := event{
-			Kind: "stall", Lanes: []int{}, Start: b.time(s.Start.Time), End: b.time(s.Start.Add(s.Seconds.Duration())), Count: s.Requests,
+			Kind: "stall", Lanes: []int{}, Start: b.time(s.Start.Time), End: b.time(s.Start.Add(s.Seconds.Duration())), Count: s.Requests, Clients: s.Clients, Resources: s.Resources,
 			Title: "Storage stalled", Notes: []string{"It hit the apiserver's own work."}, At: b.cite(s.Evidence), Cause: []string{analysis.CauseStorage.String()},
 		}
 		for i, a := range b.Apiservers {
@@ -127,12 +138,6 @@ func (b *pageBuilder) addStalls() {
 		if others := s.Others(); others != "" {
 			e.Notes = append(e.Notes, "It came along with "+others+".")
 		}
-		for _, share := range s.Clients {
-			e.Client = append(e.Client, share.Name)
-		}
-		for _, share := range s.Resources {
-			e.Resource = append(e.Resource, share.Name)
-		}
 		b.data.Events = append(b.data.Events, e)
 	}
 }
@@ -142,7 +147,7 @@ func (b *pageBuilder) addWebhookOutages() {
 		return event{Kind: kind, Title: title, Webhook: []string{webhook}, Cause: []string{analysis.CauseWebhook.String()}}
 	}
 	b.addOutages(tables.WebhookFailures, tables.ByNames(3), func(t *tables.Tally) event {
-		return outage("failed_"+t.Name(1), "Webhook "+t.Name(0)+" failed "+t.Name(1)+": "+t.Name(2), t.Name(0))
+		return outage("failed_"+t.Name(1), "Webhook "+t.Name(0)+" failed "+t.Name(1)+": "+strings.ReplaceAll(t.Name(2), "_", " "), t.Name(0))
 	})
 	// The apiserver's log has told of its admission webhooks above.
 	b.addOutages(tables.Faults, where(3, func(t *tables.Tally) bool {

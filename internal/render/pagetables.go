@@ -78,13 +78,13 @@ func (b *pageBuilder) addTables() {
 	add("users", "Users", "All requests. Watches and other streams count, but have no duration.", quantiles, tables.Users, requests(1, nil), 2*few, user)
 	add("requests", "Requests", "All requests, by who asked what of which resource.", timings, tables.Calls, requests(3, nil), many, user, name("Verb", "", 2), resource)
 	add("refusals", "Refused requests", "A 404 does not count, nor does a failed health check.", counts, tables.Calls, requests(4, tables.IsRefusal), few, name("Code", "", 3), user, name("Verb", "", 2), resource)
-	b.addShares("phases", "Time by phase", "Where slow requests spent their time.", "Phase", tables.Calls, requests(0, nil), (*tables.Tally).Phases, nil)
+	b.addShares("phases", "Time by phase", "Where slow requests spent their time.", name("Phase", "", 0), tables.Calls, requests(0, nil), (*tables.Tally).Phases, nil)
 	add("lists", "Lists without paging", "", timings, tables.Calls, requests(2, func(t *tables.Tally) bool { return t.Name(2) == tables.UnpagedList }), few, user, resource)
 	add("writers", "Writers", "Writes that succeeded.", counts, tables.Calls, requests(2, tables.Wrote), few, user, resource)
 	add("rewrites", "Rewritten objects", "Updates and patches that succeeded.", counts, tables.Rewrites, requests(3, nil), few, user, resource, name("Object", "", 2))
 	add("deprecated", "Deprecated APIs", "", counts, tables.Deprecated, where(3, nil), few, user, name("API", "", 1), name("Removed in", "", 2))
 
-	b.addShares("causes", "Time by cause", "Only requests of 500 ms or more are traced: this is the slow tail, not the API's latency.", "Cause",
+	b.addShares("causes", "Time by cause", "Only requests of 500 ms or more are traced: this is the slow tail, not the API's latency.", name("Cause", "cause", 0),
 		tables.SlowRequests, where(0, nil), (*tables.Tally).Causes, b.Causes)
 	add("resources", "Slowest resources", "", timings, tables.SlowRequests, where(4, nil), few, name("Verb", "", 3),
 		nameColumn{"Resource", "resource", func(t *tables.Tally) string { return resourceOf(tables.TargetOf(t)) }})
@@ -95,7 +95,7 @@ func (b *pageBuilder) addTables() {
 	add("denials", "Webhook denials", "Those of mutating webhooks are not logged.", counts, tables.WebhookDenials, denied, few, webhook)
 
 	add("etcd-requests", "Slow requests in etcd", "", sizes, tables.EtcdRequests, where(2, nil), few, name("Operation", "", 1), name("Resource", "resource", 0))
-	add("etcd-events", "etcd's events", "Each counts once, however many members logged it. Those of a member's start or stop are left out.", counts, tables.EtcdEvents,
+	add("etcd-events", "etcd's events", "Each counts once, however many members logged it. The elections and lost peers that come with a member's start or stop are left out.", counts, tables.EtcdEvents,
 		where(2, func(t *tables.Tally) bool { return t.Name(2) == "" }), few, name("Event", "", 1), name("Peer", "", 0))
 
 	add("errors", "Errors", "Each failure counts once, and each retry again.", counts, tables.Errors, where(1, nil), few, name("Kind", "", 0))
@@ -127,10 +127,10 @@ func (b *pageBuilder) addTable(t pageTable, rows []tables.Row) {
 }
 
 // addShares makes a row of each part of the time. whole, unless it is nil, is more exact than the tallies are.
-func (b *pageBuilder) addShares(id, title, note, column string, topic tables.Topic, by func(*tables.Tally) string,
+func (b *pageBuilder) addShares(id, title, note string, column nameColumn, topic tables.Topic, by func(*tables.Tally) string,
 	divide func(*tables.Tally) []tables.CauseTime, whole []tables.CauseTime,
 ) {
-	t := pageTable{ID: id, Title: title, Note: note, Figures: shares, Columns: []nameColumn{{Title: column, Filter: "cause"}}}
+	t := pageTable{ID: id, Title: title, Note: note, Figures: shares, Columns: []nameColumn{column}}
 	add := func(to *tallyColumns, of *tables.Tally, times []tables.CauseTime) {
 		for _, c := range times {
 			row := slices.IndexFunc(t.Names, func(names []word) bool { return names[0] == b.word(c.Cause) })

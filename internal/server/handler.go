@@ -115,7 +115,8 @@ func enter(places chan<- struct{}, w http.ResponseWriter, r *http.Request, busy 
 		return true
 	case <-r.Context().Done():
 	case <-time.After(patience):
-		http.Error(w, busy, http.StatusServiceUnavailable)
+		w.WriteHeader(http.StatusServiceUnavailable)
+		_, _ = fmt.Fprintln(w, busy)
 	}
 	return false
 }

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"net/http"
 	"net/url"
@@ -33,6 +34,12 @@ const (
 	leastFresh, mostFresh, freshFactor = time.Second, 8 * time.Second, 10
 	// topRows is report's default for --top.
 	topRows = 10
+
+	notice = `<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark"><link rel="icon" href="data:,">`
+	// A Refresh header would not load an address that has a #.
+	busyPage = notice + `<title>Busy</title><h1>The report is not ready yet</h1><p>The exporter is running, but it is short of CPU, or many are reading.
+This page tries again by itself.</p><script>setTimeout(() => location.reload(), 2000)</script>`
+	refusalPage = notice + `<title>No such report</title><h1>No such report</h1><p>%s.</p><p><a href="?">Show what is going on now</a></p>`
 )
 
 // Follower is what the live report is made from.
@@ -103,14 +110,40 @@ func (s *reports) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		q.form = formPage
 	}
 	window, err := s.window(q)
-	if errors.Is(err, errNoIncident) {
-		http.Error(w, err.Error(), http.StatusNotFound)
-		return
-	} else if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
+	if err != nil {
+		refuse(w, q.form, err)
 		return
 	}
-	const busy = "Too many are reading the report. Try again shortly."
+	busy := "The exporter is short of CPU, or too many are reading the report. Try again shortly."
+	if q.form == formPage {
+		busy = busyPage
+	}
+	var reply http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.reply(w, r, q, window, busy) })
+	if q.form == formPage || q.form == formData {
+		// The report goes on being made, and is there for the next try. Meanwhile a page can tell a busy exporter from a lost one.
+		reply = http.TimeoutHandler(reply, patience, busy)
+	}
+	w.Header().Set("Retry-After", "2")
+	reply.ServeHTTP(w, r)
+}
+
+// refuse gives a browser a way back.
+func refuse(w http.ResponseWriter, as form, why error) {
+	status := http.StatusBadRequest
+	if errors.Is(why, errNoIncident) {
+		status = http.StatusNotFound
+	}
+	if as != formPage {
+		http.Error(w, why.Error(), status)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; img-src data:; frame-ancestors 'none'")
+	w.WriteHeader(status)
+	_, _ = fmt.Fprintf(w, refusalPage, html.EscapeString(why.Error()))
+}
+
+func (s *reports) reply(w http.ResponseWriter, r *http.Request, q question, window tables.Window, busy string) {
 	if !enter(s.readers, w, r, busy) {
 		return
 	}
@@ -200,7 +233,7 @@ func (s *reports) write(out io.Writer, q question, window tables.Window) error {
 		r.Follow(s.live(r.Wording, foreign))
 		if r.Live.Incident = linked.ID; as != formJSON {
 			page = render.NewPage(r)
-			page.LinkTo((&url.URL{Path: s.opts.TelemetryPath}).EscapedPath())
+			page.LinkTo((&url.URL{Path: s.opts.TelemetryPath}).EscapedPath(), r, found)
 		}
 		r.Summary = nil
 	})
@@ -255,6 +288,8 @@ func stateOf(status tailer.Status) report.LogState {
 
 func send(w http.ResponseWriter, r *http.Request, as form, gzipped []byte) {
 	h := w.Header()
+	// Unlike deleting it, this reaches through a TimeoutHandler.
+	h["Retry-After"] = nil
 	h.Set("Content-Type", "text/html; charset=utf-8")
 	h.Set("Content-Security-Policy", render.LivePolicy()+"; frame-ancestors 'none'")
 	h.Set("X-Content-Type-Options", "nosniff")

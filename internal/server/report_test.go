@@ -29,6 +29,8 @@ type follower struct {
 	status  tailer.Status
 	windows []tables.Window
 	known   []diagnosis.Incident
+	// starved is how much longer a report takes.
+	starved time.Duration
 	// begun can be read while a report is being made.
 	begun atomic.Int64
 }
@@ -38,7 +40,7 @@ func (f *follower) Status() []tailer.Status { return []tailer.Status{f.status} }
 func (f *follower) Report(window tables.Window, use func(*tables.Summary, []diagnosis.Incident, frame.Kind)) {
 	f.windows = append(f.windows, window)
 	f.begun.Add(1)
-	time.Sleep(time.Second)
+	time.Sleep(time.Second + f.starved)
 	use(f.summary.Cut(window), f.known, 0)
 }
 
@@ -143,4 +145,27 @@ func TestReadersShareReportsAndDelayNoScrape(t *testing.T) {
 		}
 		readers.Wait()
 	})
+}
+
+func TestAPageThatTakesLongIsThereForALaterTry(t *testing.T) {
+	for _, path := range []string{"/", "/?as=data"} {
+		synctest.Test(t, func(t *testing.T) {
+			f, h := follow(t, nil, followed, true)
+			f.starved = time.Minute
+			for tries := 0; ; tries++ {
+				began, answer := time.Now(), get(h, path)
+				busy := answer.Code == http.StatusServiceUnavailable
+				if time.Since(began) > patience || busy != (answer.Header().Get("Retry-After") != "") || tries > 10 {
+					t.Fatalf("try %d of %s has status %d after %s, and the headers %v", tries, path, answer.Code, time.Since(began), answer.Header())
+				}
+				if !busy {
+					break
+				}
+				time.Sleep(2 * time.Second)
+			}
+			if f.begun.Load() != 1 {
+				t.Errorf("%s cost %d reports", path, f.begun.Load())
+			}
+		})
+	}
 }

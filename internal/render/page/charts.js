@@ -2,7 +2,6 @@
 
 // GUTTER is the room left of the axis, which page.css leaves too.
 const GUTTER = 72;
-const CAUSES = { storage: "storage", webhook: "webhooks", request_body: "the client's upload", response: "writing the response", other: "not explained" };
 const STEPS = [50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200].map((seconds) => seconds * 1000)];
 
 let charts = [];
@@ -60,19 +59,21 @@ function durationScale(least, durations, height) {
 
 const swatch = (name, text) => el("span.key", el(`i.${name}`), text);
 
-// lineChart draws a value for each step of the report's rates, and tells those under the pointer.
+// lineChart draws a value for each step of the report's rates of which there is a log, and tells those under the pointer.
 function lineChart(width, title, lines, write, isDuration) {
   const { from, to } = shownRange(), times = [], values = lines.map(() => []), holder = el("div.chart");
-  const add = (time, valueOf) => {
-    times.push(time);
-    lines.forEach((line, i) => values[i].push(valueOf(line)));
+  const add = (start, end, valueOf) => {
+    if (end < from || start > to || end <= start) return;
+    times.push(start, end - 1);
+    lines.forEach((line, i) => {
+      const value = report.lanes.some((lane) => lane.kind === line.log && hasLog(lane, start, end)) ? valueOf(line) : null;
+      values[i].push(value, value);
+    });
   };
   report.rates.forEach((step, i) => {
-    const next = report.rates[i + 1];
-    if ((next ? next.start : step.end) < from || step.start > to) return;
-    add(step.start, (line) => line.of(step, i));
-    add(step.end - 1, (line) => line.of(step, i));
-    if (next && next.start > step.end) add(step.end, () => (isDuration ? null : 0));
+    add(step.start, step.end, (line) => line.of(step, i));
+    // Nothing was logged between two steps.
+    add(step.end, (report.rates[i + 1] || { start: report.origin + report.end }).start, () => (isDuration ? null : 0));
   });
   const readings = lines.map(() => el("b")), when = el("span");
   const setCursor = (chart) => {
@@ -84,7 +85,8 @@ function lineChart(width, title, lines, write, isDuration) {
   const scale = isDuration ? durationScale(800, values.flat(), height) : { height, y: { range: () => [0, 1.05 * most || 1] }, label: { values: (_, all) => all.map(rate) } };
   const series = lines.map((line) => ({ stroke: colour(line.colour), width: 1.5, points: { show: false } }));
   addChart(holder, { width, ...scale, series, data: [times, ...values], hooks: { setCursor: [setCursor] } });
-  return el("div.lane", el("h3", title, lines.map((line, i) => swatch(line.colour, [line.title, readings[i]])), el("span.key", when)), holder);
+  const legend = el("h3", title, lines.map((line, i) => swatch(line.colour, [line.title, readings[i]])), el("span.key", when));
+  return Object.assign(el("div.lane", legend, holder), { hasChart: true });
 }
 
 // filteredRates spreads each part of the table of requests evenly over the steps in which it lies.
@@ -101,27 +103,28 @@ function filteredRates(table) {
 }
 
 function rateCharts(width) {
-  const perSecond = (name) => (step) => (1000 * step[name]) / (step.end - step.start), has = (name) => report.rates.some((step) => step[name] > 0);
+  const perSecond = (name) => (step) => (1000 * step[name]) / (step.end - step.start);
   const requests = report.tables.find((table) => table.id === "requests");
   if (!requests) {
-    const lines = [{ title: "apiserver", colour: "storage", of: perSecond("records") }, { title: "etcd", colour: "start", of: perSecond("etcdRecords") }];
-    return lineChart(width, "Log records a second", lines.filter((_, i) => i === 0 || has("etcdRecords")), rate);
+    const lines = [{ title: "apiserver", log: "apiserver", colour: "storage", of: perSecond("records") }, { title: "etcd", log: "etcd", colour: "start", of: perSecond("etcdRecords") }];
+    return lineChart(width, "Log records a second", lines.filter((line) => report.lanes.some((lane) => lane.kind === line.log)), rate);
   }
-  const lines = [{ title: "all", colour: "storage", of: perSecond("requests") }, { title: "429 and 5xx", colour: "critical", of: perSecond("failed") }];
+  const log = report.lanes.some((lane) => lane.kind === "audit") ? "audit" : "apiserver", line = (title, colour, of) => ({ title, log, colour, of });
+  const lines = [line("all", "storage", perSecond("requests")), line("429 and 5xx", "critical", perSecond("failed"))];
   if (view.get("client") || view.get("resource")) {
     const rates = filteredRates(requests);
-    lines.push({ title: "filtered", colour: "webhook", of: (_, i) => rates[i] });
+    lines.push(line("filtered", "webhook", (_, i) => rates[i]));
   }
   const latency = (name) => (step) => (step[name] ? Math.max(step[name], 1000) : null);
   return [
     lineChart(width, "Requests a second", lines, rate),
-    has("p99") && lineChart(width, "Latency of all requests", [{ title: "p50", colour: "request_body", of: latency("p50") }, { title: "p99", colour: "start", of: latency("p99") }], duration, true),
+    report.rates.some((step) => step.p99 > 0) && lineChart(width, "Latency of all requests", [line("p50", "request_body", latency("p50")), line("p99", "start", latency("p99"))], duration, true),
   ];
 }
 
 // markChart has a dot for each slow request, at its start. All lanes have one scale, so that they can be compared.
 function markChart(width, marks, allMarks) {
-  const holder = el("div.chart.marks"), chosen = marks.find((mark) => mark.id === view.get("chosen")), size = marks.length > 1500 ? 3 : 7;
+  const holder = Object.assign(el("div.chart.marks"), { hasChart: true }), chosen = marks.find((mark) => mark.id === view.get("chosen")), size = marks.length > 1500 ? 3 : 7;
   const dots = (fill, of, style) => ({ of, paths: () => null, points: { show: true, size, width: 0, fill, stroke: fill, ...style } });
   const series = Object.keys(CAUSES).map((cause) => ({ cause, count: marks.filter((mark) => mark.cause === cause).length }))
     // The common causes go first, so that they cannot cover the rare ones.
@@ -130,7 +133,7 @@ function markChart(width, marks, allMarks) {
   series.push(dots("transparent", (mark) => mark === chosen, { size: 15, width: 2, stroke: colour("text") }));
   const least = 4e5, heightOf = (mark) => Math.max(mark.took, least);
   const chart = addChart(holder, {
-    width, ...durationScale(least, allMarks.map((mark) => mark.took), report.lanes.filter((lane) => lane.kind === "apiserver").length > 1 ? 84 : 130), series,
+    width, ...durationScale(least, allMarks.map((mark) => mark.took), apiserverLanes().length > 1 ? 84 : 130), series,
     data: [marks.map((mark) => mark.start), ...series.map(({ of }) => marks.map((mark) => (of(mark) ? heightOf(mark) : null)))],
   });
   holder.pointOf = (mark) => {

@@ -9,10 +9,40 @@ function el(selector, ...children) {
   return fill(element, ...children);
 }
 
+// fill gives an element these children. Where it has one like them already, that one stays and is brought up to date:
+// so the focus, a selection and the scrolling outlast any drawing.
 function fill(element, ...children) {
-  element.textContent = "";
-  for (const child of children.flat(Infinity)) if (child) element.append(child);
+  const spare = new Map();
+  for (const child of element.childNodes) spare.set(keyOf(child), (spare.get(keyOf(child)) || []).concat(child));
+  const nodes = children.flat(Infinity).filter(Boolean).map((child) => {
+    const fresh = child instanceof Node ? child : document.createTextNode(child), old = (spare.get(keyOf(fresh)) || []).shift();
+    return old ? update(old, fresh) : fresh;
+  });
+  for (const child of [...spare.values()].flat()) child.remove();
+  let next = element.firstChild;
+  for (const node of nodes) {
+    // To move a node would take the focus or the selection from it, so the others move around it.
+    if (node === next || (next && (node.contains(document.activeElement) || node.contains(getSelection().anchorNode)))) next = node.nextSibling;
+    else element.insertBefore(node, next);
+  }
   return element;
+}
+
+// keyOf is the same for nodes that show the same thing. A chart is like no other.
+const keyOf = (node) => (node.hasChart ? node : `${node.nodeName} ${node.key || node.id || (node.classList || [])[0]}`);
+
+const keyed = (key, element) => Object.assign(element, { key });
+
+function update(old, fresh) {
+  if (old.nodeType === Node.TEXT_NODE) return old.data === fresh.data ? old : Object.assign(old, { data: fresh.data });
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    // The page's policy forbids setting a style as an attribute.
+    if (name === "style") old.style.cssText = value;
+    else if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  old.onclick = fresh.onclick;
+  return fill(old, [...fresh.childNodes]);
 }
 
 function styled(element, style) {
@@ -20,11 +50,18 @@ function styled(element, style) {
   return element;
 }
 
-// button takes a key by which it gets the focus back when the page has been drawn again.
-function button(selector, key, action, ...children) {
-  const element = Object.assign(el(`button${selector}`, ...children), { type: "button", onclick: action });
-  element.dataset.key = key;
-  return element;
+// button takes a key that tells it from its siblings from one drawing to the next.
+const button = (selector, key, action, ...children) => Object.assign(el(`button${selector}`, ...children), { key, type: "button", onclick: action });
+
+const link = (text, href, onclick = null) => Object.assign(el("a", text), { key: text, href, onclick });
+
+// heading can take the focus, so that Tab goes on from where a link has led.
+const heading = (text) => Object.assign(el("h2", text), { tabIndex: -1 });
+
+// goTo leaves room for the sticky bar, by page.css's scroll-margin.
+function goTo(element, block = "start") {
+  element.focus({ preventScroll: true });
+  element.scrollIntoView({ block });
 }
 
 async function copy(text) {
@@ -53,20 +90,18 @@ const copyable = (text, selector = "") => Object.assign(button(`.copy${selector}
 
 // filterName narrows the page to a name, and has a button to copy it.
 function filterName(filter, name, label = name) {
-  if (!filter || !name || name === "(other)") return label;
-  const narrow = Object.assign(button(".link", `${filter} ${name}`, () => changeView({ [filter]: name }), label), { title: `Show only this ${filter}` });
+  if (!filter || !name || name === "(other)" || (filter === "cause" && !report.causes.has(name))) return label;
+  const narrow = Object.assign(button(".link", `${filter} ${name}`, () => changeView({ [filter]: filter === "cause" ? name : `"${name}"` }), label), { title: `Show only this ${filter}` });
   if (filter === "cause") return narrow;
   const copier = Object.assign(button(".copier", `copy ${name}`, () => copy(name)), { title: "Copy" });
   copier.setAttribute("aria-label", `Copy ${name}`);
   return el("span.named", narrow, copier);
 }
 
-function citation(at) {
-  if (!at || !at.place) return null;
-  return el("span.citation", copyable(at.place), at.auditID && el("span", " audit", NBSP, "ID ", copyable(at.auditID)));
-}
+// citation takes evidence whose file is the whole place.
+const citation = (at) => at && at.file && el("span.citation", copyable(at.file), at.audit_id && el("span", " audit", NBSP, "ID ", copyable(at.audit_id)));
 
-const timedCitation = (at) => at.place && el("p.note", at.time !== undefined && `${stamp(at.time)}, `, citation(at));
+const timedCitation = (at) => at.file && el("p.note", at.time && `${stamp(Date.parse(at.time))}, `, citation(at));
 
 const note = (...children) => children.some(Boolean) && el("p.note", ...children);
 const quote = (text) => text && el("p.quote", text);

@@ -2,8 +2,13 @@
 
 const NBSP = "\u00a0";
 
+// These are what a request's time went on, by its trace and by its audit event.
+const CAUSES = { storage: "storage", webhook: "webhooks", request_body: "the client's upload", response: "writing the response", other: "not explained" };
+const PHASES = { ...CAUSES, queue: "flow control's queues", not_divided: "not divided by the log" };
+
 const number = (n) => Math.round(n).toLocaleString("en-US");
 const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const listed = (names, most) => (names.length > most ? `${names.slice(0, most).join(", ")} and ${number(names.length - most)} more` : names.join(", "));
 const rate = (n) => (n >= 10 ? number(n) : String(Number(n.toPrecision(2))));
 
 function duration(micros) {

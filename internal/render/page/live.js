@@ -1,60 +1,66 @@
-// Keeps a live page current, and notices when it no longer is.
+// Keeps a live page current, and knows how old its answer is.
 
-const POLL_MS = 4000, PATIENCE_MS = 15000;
+// The exporter answers within five seconds, if only to say that it is busy. An answer is late once several polls have brought no newer one.
+const POLL_MS = 4000, PATIENCE_MS = 30000, LATE_MS = 20000;
 
 const contact = {
   // A page that the browser has saved is live no more.
   polls: document.body.hasAttribute("data-live") && location.protocol !== "file:",
-  answered: Date.now(),
+  paused: false,
+  // failure says how the exporter was lost.
   failure: "",
-  // news waits while the reader drags or selects, as drawing would take that away.
-  news: null,
+  // ahead is how far the exporter's clock is ahead of the browser's.
+  ahead: 0,
+  // page is relative to nothing but the page's own address, so it holds under any prefix.
+  page: location.origin + location.pathname,
 
-  isLost: () => contact.polls && (Boolean(contact.failure) || Date.now() - contact.answered > PATIENCE_MS + POLL_MS),
+  age: () => Math.max(Date.now() + contact.ahead - Date.parse(report.live.now), 0),
+  isCurrent: () => contact.polls && !contact.paused && !contact.failure && contact.age() < LATE_MS,
 
-  // address is relative to nothing but the page's own, so it holds under any prefix.
   address(as) {
     const query = new URLSearchParams(location.search);
     query.set("as", as);
-    return `${location.origin}${location.pathname}?${query}`;
-  },
-
-  links() {
-    const link = (text, href) => Object.assign(el("a", text), { href }), query = new URLSearchParams(location.search);
-    const root = location.origin + location.pathname.replace(/\/?$/, "/");
-    return el("span.controls", (query.has("since") || query.has("until")) && link("The whole window", root),
-      link("Save as a file", contact.address("file")), link("JSON", `${root}api/v1/report${location.search}`), link("Metrics", root + report.metrics.slice(1)));
+    return `${contact.page}?${query}`;
   },
 };
 
 async function poll() {
-  const abort = new AbortController(), timer = setTimeout(() => abort.abort(), PATIENCE_MS), wasLost = contact.isLost();
+  const abort = new AbortController(), timer = setTimeout(() => abort.abort(), PATIENCE_MS);
   try {
-    const response = await fetch(contact.address("data"), { signal: abort.signal, cache: "no-store" });
-    if (response.ok) Object.assign(contact, { news: unpack(await response.json()), answered: Date.now(), failure: "" });
-    else contact.failure = `It answers with status ${response.status}`;
+    const response = await fetch(contact.address("data"), { signal: abort.signal, cache: "no-store" }), text = await response.text();
+    // A proxy that has lost the exporter answers 503 too, but has no time to try again at.
+    contact.failure = response.ok || (response.status === 503 && response.headers.has("Retry-After")) ? "" : `It answers with status ${response.status}`;
+    if (!contact.failure) contact.ahead = Date.parse(response.headers.get("Date")) - Date.now() || 0;
+    if (response.ok && !contact.paused) report = unpack(text);
   } catch (unanswered) {
     contact.failure = "It does not answer";
   }
   clearTimeout(timer);
-  showNews(wasLost);
   setTimeout(poll, POLL_MS);
-}
-
-function showNews(wasLost) {
-  const busy = drag || printing || !getSelection().isCollapsed;
-  // Not even a selection may hide that the verdict has changed.
-  if (contact.news && (!busy || wasLost || contact.news.verdict.status !== report.verdict.status)) {
-    [report, contact.news] = [contact.news, null];
-    draw();
-  } else if (contact.isLost() && !wasLost) {
-    draw();
-  }
+  draw();
 }
 
 function keepCurrent() {
   if (!contact.polls) return;
   setTimeout(poll, POLL_MS);
-  // A request may hang, and a tab may have slept.
-  setInterval(() => contact.isLost() && drawVerdict(), 1000);
+  // The answer grows old while a request hangs, or a tab sleeps.
+  setInterval(() => {
+    drawState();
+    drawIncidents();
+  }, 1000);
+}
+
+// blank is the page before anything was drawn.
+const blank = contact.polls && document.documentElement.cloneNode(true);
+
+// save keeps what the reader sees, and so needs no exporter.
+function save(click) {
+  const copy = blank.cloneNode(true), body = copy.querySelector("body");
+  body.removeAttribute("data-live");
+  body.dataset.view = view;
+  copy.querySelector("#data").textContent = report.text;
+  copy.querySelector("#plain").textContent = byID("page").innerText;
+  const href = URL.createObjectURL(new Blob(["<!doctype html>\n", copy.outerHTML], { type: "text/html" }));
+  Object.assign(el("a"), { href, download: `apiserver-report-${new Date(report.live.now).toISOString().replace(/[-:]|\.\d+/g, "")}.html` }).click();
+  click.preventDefault();
 }

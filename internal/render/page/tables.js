@@ -12,14 +12,14 @@ const named = (title, filter, value) => ({ title, value, cell: (row) => filterNa
 function sortRows(id, rows, columns, usual) {
   const [, sign, title] = /^(-?)(.*)$/s.exec(view.get(`sort.${id}`) || usual), column = columns.find((candidate) => candidate.title === title);
   if (!column) return { rows };
-  const keyed = rows.map((row) => [column.value(row), row]).sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0) * (sign ? -1 : 1));
-  return { rows: keyed.map(([, row]) => row), column, falls: Boolean(sign) };
+  const valued = rows.map((row) => [column.value(row), row]).sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0) * (sign ? -1 : 1));
+  return { rows: valued.map(([, row]) => row), column, falls: Boolean(sign) };
 }
 
 // sortableTable takes the usual order as a column's title, with a minus for falling, and what to put below each row.
 function sortableTable(id, all, columns, usual = "", below = () => null) {
   const sorted = sortRows(id, all, columns, usual), limit = Math.min(Number(view.get(`rows.${id}`)) || FIRST_ROWS, MOST_ROWS), rows = sorted.rows.slice(0, limit);
-  const heading = (column) => {
+  const head = (column) => {
     const isSorted = column === sorted.column, falls = isSorted ? !sorted.falls : column.kind === "figure";
     const cell = el(`th.${column.kind || "name"}`, button("", `sort ${id} ${column.title}`, () => changeView({ [`sort.${id}`]: (falls ? "-" : "") + column.title }, { small: true }), column.title));
     if (isSorted) cell.setAttribute("aria-sort", sorted.falls ? "descending" : "ascending");
@@ -32,23 +32,23 @@ function sortableTable(id, all, columns, usual = "", below = () => null) {
       return cell;
     });
     const more = [below(row)].flat().filter(Boolean);
-    return el("tbody", el("tr", cells), more.length > 0 && el("tr.below", Object.assign(el("td", more), { colSpan: columns.length })));
+    return keyed(row.id || String(row.names || row.name), el("tbody", el("tr", cells), more.length > 0 && el("tr.below", Object.assign(el("td", more), { colSpan: columns.length }))));
   };
   const show = (count, text) => button(".controls", `rows ${id} ${text}`, () => changeView({ [`rows.${id}`]: count && String(count) }, { small: true }), text);
   const most = Math.min(all.length, MOST_ROWS);
   return [
-    el("table", el("thead", el("tr", columns.map(heading))), rows.map(body)),
+    el("table", el("thead", el("tr", columns.map(head))), rows.map(body)),
     all.length > FIRST_ROWS && el("p.note.more", `${number(rows.length)} of ${number(all.length)} rows`,
       rows.length + 50 < most && show(rows.length + 50, "Show more"), rows.length < most && show(MOST_ROWS, most < all.length ? `Show ${number(most)}` : "Show all"),
       rows.length > FIRST_ROWS && show(0, "Show fewer")),
   ];
 }
 
-const tableSection = (id, title, ...children) => Object.assign(el("section", el("h2", title), children), { id });
+const tableSection = (id, title, ...children) => Object.assign(el("section", heading(title), children), { id });
 
 function figuresOf(table, took) {
   const count = figure("Count", (row) => row.count, number), slowest = figure("Slowest", (row) => row.longest, duration), inAll = figure("In all", (row) => row.took, duration);
-  const bar = (row) => el("span.share", percent(row.took / took), el("span.track", styled(el(`i.${row.cause}`), { width: `${(100 * row.took) / took}%` })));
+  const bar = (row) => el("span.share", percent(row.took / took), el("span.track", styled(el(`i.${row.names[0]}`), { width: `${(100 * row.took) / took}%` })));
   return {
     counts: ["-Count", count, time("First", (row) => row.first), time("Last", (row) => row.last)],
     timings: ["-In all", count, inAll, slowest],
@@ -61,7 +61,7 @@ function figuresOf(table, took) {
 function summedTable(table) {
   const { rows, took, covered } = sumRows(table), [usual, ...figures] = figuresOf(table, took);
   const names = table.columns.map((column, i) => ({
-    title: column.title, value: (row) => row.names[i], cell: (row) => filterName(column.filter, row.names[i], (table.id === "causes" && CAUSES[row.names[i]]) || row.names[i]),
+    title: column.title, value: (row) => row.names[i], cell: (row) => filterName(column.filter, row.names[i], (table.figures === "shares" && PHASES[row.names[i]]) || row.names[i]),
   }));
   const below = (row) => [quote(row.quote), row.at && note(row.longest > 0 ? "slowest: " : "first: ", citation(row.at))];
   return rows.length > 0 && tableSection(table.id, table.title,
@@ -72,9 +72,9 @@ function summedTable(table) {
 function eventTables() {
   const events = shown(report.events), of = (kinds) => events.filter((event) => kinds.includes(event.kind)), marks = shown(report.marks);
   const stalls = of(STRIPS.stalls), outages = of(STRIPS.webhooks);
-  const start = (unit) => ({ ...time("Start", (item) => item.start), cell: (item) => button(".link", `choose ${item.id}`, () => choose(item), stamp(item.start, unit)) });
+  const start = (unit) => ({ ...time("Start", (item) => item.start), cell: (item) => button(".link", "choose", () => choose(item), stamp(item.start, unit)) });
   const length = figure("Length", (item) => 1000 * (item.end - item.start), (took) => (took ? duration(took) : "-"));
-  const where = report.lanes.filter((lane) => lane.kind === "apiserver").length > 1 ? [{ title: "Apiservers", value: lanesOf, cell: lanesOf }] : [];
+  const where = apiserverLanes().length > 1 ? [{ title: "Apiservers", value: lanesOf, cell: lanesOf }] : [];
   return [
     stalls.length > 0 && tableSection("stalls", "Stalls",
       note(`${counted(stalls.length, "stall")}, ${duration(stalls.reduce((sum, stall) => sum + length.value(stall), 0))} in all. `,
@@ -85,7 +85,8 @@ function eventTables() {
       note("A pause of 30 s begins another outage. Closed: the request was rejected. Open: it went on without the webhook."),
       sortableTable("outages", outages, [start(), named("Webhook", "webhook", (outage) => outage.webhook[0]), ...where, length, figure("Calls", (outage) => outage.count, number)], "Start",
         (outage) => [el("p", outage.title.replace(`${outage.webhook[0]} `, "")), quote(outage.quote), note("first: ", citation(outage.at))])),
-    marks.length > 0 && tableSection("slowest", "Slowest requests", note("Choose a start to see the request's steps. ", report.thinned),
+    marks.length > 0 && tableSection("slowest", "Slowest requests", note("Choose a start to see the request's steps. ",
+      report.marks.length < report.slow && `Of ${number(report.slow)} slow requests, ${number(report.marks.length)} are kept one by one: of those that lie close together, only the longest. The other tables count them all.`),
       sortableTable("slowest", marks, [start("precise"), named("Verb", "", (mark) => mark.verb), named("Resource", "resource", (mark) => mark.resource), named("Client", "client", (mark) => mark.client),
         { title: "Main cause", value: (mark) => mark.cause, cell: (mark) => filterName("cause", mark.cause, CAUSES[mark.cause]) }, figure("Took", (mark) => mark.took, duration)], "-Took",
       (mark) => note(citation(mark.at)))),

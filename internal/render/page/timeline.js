@@ -1,77 +1,48 @@
-// Lays out the time line in lanes, and lets the reader move in it and choose from it.
-
-const STRIPS = {
-  stalls: ["stall"], webhooks: ["failed_open", "failed_closed"], errors: ["error"],
-  events: ["etcd_routine", "etcd_event"], slow: ["etcd_slow"], starts: ["run", "start", "crash"],
-};
+// Draws the time line, and lets the reader move in it and choose from it.
 
 let drag = null;
 
 const axisWidth = () => Math.max(byID("stage").clientWidth - GUTTER, 100);
 
 function drawTimeline() {
-  const width = axisWidth(), { from, to } = shownRange(), marks = shown(report.marks), incidents = shownIncidents();
-  const events = shown(report.events.filter((event) => !STRIPS.starts.includes(event.kind)));
-  // When an apiserver ran is the ground for all else, whatever the filters.
-  events.push(...report.events.filter((event) => STRIPS.starts.includes(event.kind)));
-  for (const chart of charts.splice(0)) chart.destroy();
+  const width = axisWidth(), { from, to } = shownRange();
+  const replaced = charts.splice(0);
   fill(byID("range"), chosenRange() ? stretch(from, to) : stretch(report.origin, report.origin + report.end));
-  fill(byID("lanes"),
-    timeAxis(width),
-    report.incidents.length > 0 && strip("incidents", width, incidents.map((incident) => ({
-      ...incident, kind: incident.severity, id: `incident ${incident.start}`, label: incident.title, choose: () => chooseIncident(incident),
-    }))),
-    rateCharts(width),
-    report.lanes.map((lane) => drawLane(lane, width, marks, events.filter((event) => event.lanes.includes(lane.index)))),
-    timeAxis(width));
-  for (const id of ["zoom-out", "zoom-all", "earlier", "later"]) byID(id).disabled = !chosenRange();
+  fill(byID("lanes"), timeAxis(width), incidentStrips(width), rateCharts(width), drawLanes(width), timeAxis(width));
+  for (const chart of replaced) chart.destroy();
+  // A button that is disabled outright would lose the focus.
+  for (const id of ["zoom-out", "zoom-all", "earlier", "later"]) byID(id).setAttribute("aria-disabled", String(!chosenRange()));
   drawChosen();
 }
 
-function drawLane(lane, width, allMarks, events) {
-  const marks = allMarks.filter((mark) => mark.lane === lane.index), causes = new Set(marks.map((mark) => mark.cause));
-  // A strip stays while any lane of its kind has something in it: an empty one says that this apiserver was spared.
-  const kinds = new Set(report.events.filter((event) => event.lanes.some((index) => (report.lanes[index] || {}).kind === lane.kind)).map((event) => event.kind));
-  const strips = Object.entries(STRIPS).filter(([, of]) => of.some((kind) => kinds.has(kind)))
-    .map(([title, of]) => strip(title, width, of.flatMap((kind) => events.filter((event) => event.kind === kind))));
-  if (strips.length === 0 && lane.kind === "audit log") return null;
-  const quiet = lane.kind === "apiserver" ? marks.length === 0 && "no traced slow request here" : strips.length === 0 && "no event";
-  return el(`div.lane.${lane.kind.split(" ")[0]}`,
-    el("h3", `${lane.kind} ${lane.name}`, quiet && el("span.key", quiet), marks.length > 0 && el("span.key", "slow requests, by main cause:"),
-      Object.keys(CAUSES).filter((cause) => causes.has(cause)).map((cause) => swatch(cause, CAUSES[cause]))),
-    marks.length > 0 && markChart(width, marks, allMarks), strips);
-}
-
-// strip draws events as bars. Of those of a kind on the same pixels it draws the longest, and the shorter go on top.
-function strip(title, width, events) {
-  const { from, to } = shownRange(), x = (time) => (width * (Math.min(Math.max(time, from), to) - from)) / (to - from), taken = new Set();
-  const bars = events.filter((event) => event.start <= to && event.end >= from).sort((a, b) => b.end - b.start - (a.end - a.start)).map((event) => {
-    const left = Math.min(x(event.start), width - 4), pixels = `${event.kind} ${Math.round(left / 2)} ${Math.round(x(event.end) / 2)}`;
-    if (taken.has(pixels)) return null;
-    taken.add(pixels);
-    const bar = button(`.bar.${event.kind}`, `${title} ${event.id}`, event.choose || (() => choose(event)), x(event.end) - left > 60 && event.label);
-    bar.title = [`${event.title}, ${stretch(event.start, event.end)}`, ...(event.notes || [])].join("\n");
-    bar.classList.toggle("chosen", event.id === view.get("chosen"));
-    return styled(bar, { left: `${left}px`, width: `${Math.max(x(event.end) - left, 4)}px` });
-  });
-  return el(`div.strip.${title}`, el("span", title), el("div", bars));
-}
+// chooser is the control to which closing what was chosen returns.
+let chooser = null;
 
 function choose(item) {
+  chooser = document.activeElement;
   changeView({ chosen: item.id }, { small: true });
-  byID("chosen").scrollIntoView({ block: "nearest" });
+  goTo(byID("chosen"), "nearest");
+}
+
+function closeChosen() {
+  changeView({ chosen: "" }, { small: true });
+  goTo(chooser && chooser.isConnected ? chooser : byID("stage"), "nearest");
 }
 
 function drawChosen() {
-  const isChosen = (item) => item.id === view.get("chosen"), mark = report.marks.find(isChosen), event = report.events.find(isChosen), item = mark || event;
+  const isChosen = (item) => item.id === view.get("chosen"), mark = report.marks.find(isChosen), event = [...report.events, ...changeEvents()].find(isChosen), item = mark || event;
   const margin = item && Math.max(item.end - item.start, 1000);
   fill(byID("chosen"), mark ? markDetails(mark) : event && eventDetails(event), item && el("p.controls",
-    button("", "zoom to chosen", () => zoomTo(item.start - margin, item.end + margin), "Zoom to it"), button("", "close chosen", () => changeView({ chosen: "" }, { small: true }), "Close")));
+    button("", "zoom to chosen", () => zoomTo(item.start - margin, item.end + margin), "Zoom to it"), button("", "close chosen", closeChosen, "Close")));
 }
 
+// lanesOf counts an apiserver as spared by a stall only if it has a log of that time.
 function lanesOf(event) {
-  const names = event.lanes.map((index) => (report.lanes[index] || {}).name).join(", "), apiservers = report.lanes.filter((lane) => lane.kind === "apiserver").length;
-  return event.kind === "stall" && apiservers > 1 ? `${event.lanes.length} of ${apiservers} apiservers: ${names}` : names;
+  const names = (lanes) => lanes.map((lane) => lane.name).join(", "), hit = report.lanes.filter((lane) => event.lanes.includes(lane.index));
+  if (event.kind !== "stall" || apiserverLanes().length < 2) return names(hit);
+  const unknown = apiserverLanes().filter((lane) => !hit.includes(lane) && !hasLog(lane, event.end, event.end));
+  if (unknown.length > 0) return `${names(hit)}; unknown for ${names(unknown)}, with no log of that time`;
+  return `${hit.length} of ${apiserverLanes().length} apiservers: ${names(hit)}`;
 }
 
 function eventDetails(event) {
@@ -79,7 +50,7 @@ function eventDetails(event) {
   return [
     el("p", el("b", event.title), event.end > event.start && ` for ${duration(1000 * (event.end - event.start))}`, times && ` (${times})`),
     (event.notes || []).map((text) => el("p", text)), quote(event.quote),
-    note(stretch(event.start, event.end), `, ${lanesOf(event)}, `, citation(event.at)),
+    note(stretch(event.start, event.end), event.lanes.length > 0 && `, ${lanesOf(event)}`, ", ", citation(event.at)),
   ];
 }
 

@@ -2,7 +2,10 @@
 
 const FILTERS = ["client", "resource", "webhook", "cause"];
 
-let view = new URLSearchParams(location.hash.slice(1));
+// A saved copy opens with the view that it was saved with.
+const addressedView = () => new URLSearchParams(location.hash.slice(1) || document.body.dataset.view);
+
+let view = addressedView();
 
 // changeView drops what is set to nothing. Back undoes a change, unless it is one of many small ones.
 function changeView(changes, { small = false } = {}) {
@@ -16,6 +19,13 @@ function changeView(changes, { small = false } = {}) {
     // A browser limits how often the address may change. The next change mends it.
   }
   draw();
+  keepFocusInSight();
+}
+
+// keepFocusInSight is for the keyboard. Under a pointer, the page must hold still.
+function keepFocusInSight() {
+  const focused = document.activeElement;
+  if (focused.matches("main :focus-visible:not(#stage)")) focused.scrollIntoView({ block: "nearest" });
 }
 
 const linkToView = () => `${location.href.split("#")[0].replace(/\/\/[^/]*@/, "//")}#${view}`;
