@@ -3,10 +3,10 @@ package report
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,81 +15,105 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/harness"
 )
 
-// tab is one report in headless Chromium.
+// driver is what both browsers do.
+type driver interface {
+	// evaluate awaits an expression whose value is a string.
+	evaluate(expression string) (string, error)
+	navigate(url string) error
+	resize(width int64) error
+	click(x, y float64) error
+	// press takes characters, a tab and a carriage return.
+	press(keys string) error
+}
+
+// tab is one report in a headless browser.
 type tab struct {
-	t   *testing.T
+	t *testing.T
+	driver
+	// ctx is Chromium's.
 	ctx context.Context
 
 	mutex sync.Mutex
 	// complaints are the page's console messages, and its requests for anything but itself.
 	complaints []string
+	// failedLoads are no complaint where a test takes the exporter away.
+	failedLoads bool
 }
 
-// oldBrowser takes away what the browsers on jump hosts lack.
-const oldBrowser = `delete Map.groupBy; delete Object.groupBy; delete Array.prototype.at; delete Array.prototype.toSorted;
-	delete Array.prototype.findLast; delete Element.prototype.replaceChildren; delete String.prototype.replaceAll; delete window.structuredClone;`
+const (
+	height = 1000
+	// soon is generous, for a machine that is busy with other work.
+	soon = time.Minute
+)
 
-func openReport(t *testing.T, args ...string) *tab {
+// The browsers start when a test first needs them, and all tests share them. Both save their downloads in scratch.
+var (
+	scratch string
+	atExit  []func()
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "e2e-browsers-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(scratch)
+	m.Run()
+	for _, stop := range atExit {
+		stop()
+	}
+}
+
+// inBothBrowsers is for the main paths.
+func inBothBrowsers(t *testing.T, test func(t *testing.T, open func(*testing.T, string) *tab)) {
+	t.Run("Chromium", func(t *testing.T) { test(t, open) })
+	t.Run("Firefox", func(t *testing.T) { test(t, openInFirefox) })
+}
+
+// writeReport returns the page's address.
+func writeReport(t *testing.T, args ...string) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "report.html")
 	harness.Run(t, harness.ExporterBinary(t), append([]string{"report", "--format=html", "--output=" + file}, args...)...)
-	return open(t, "file://"+file)
+	return "file://" + file
 }
 
-// open fails the test at its end if the page has complained, or asked for anything but its own address.
-func open(t *testing.T, url string) *tab {
+func openReport(t *testing.T, args ...string) *tab {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 5*time.Minute)
-	t.Cleanup(cancel)
-	// chromedp adds --no-sandbox by itself, and only for root. The browser's zone must not show anywhere.
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(harness.Tool(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute), chromedp.Env("TZ=Asia/Tokyo"),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
+	return open(t, writeReport(t, args...))
+}
 
-	b, own := &tab{t: t, ctx: ctx}, regexp.MustCompile(`[?#].*|[^/]*@`)
-	b.must(chromedp.Listen(ctx, func(event any) {
-		switch e := event.(type) {
-		case *runtime.EventConsoleAPICalled:
-			b.complain("console.%s", e.Type)
-		case *runtime.EventExceptionThrown:
-			b.complain("exception: %s", e.ExceptionDetails.Exception.Description)
-		case *log.EventEntryAdded:
-			b.complain("%s: %s", e.Entry.Level, e.Entry.Text)
-		case *network.EventRequestWillBeSent:
-			if own.ReplaceAllString(e.Request.URL, "") != own.ReplaceAllString(url, "") && !strings.HasPrefix(e.Request.URL, "data:") {
-				b.complain("request for %s", e.Request.URL)
-			}
-		}
-	}))
-	t.Cleanup(func() {
+// load fails the test at its end if the page has complained.
+func (b *tab) load(url string) *tab {
+	b.t.Helper()
+	b.t.Cleanup(func() {
 		if complaints := b.takeComplaints(); len(complaints) > 0 {
-			t.Errorf("the page complained: %q", complaints)
+			b.t.Errorf("the page complained: %q", complaints)
 		}
 	})
-	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: oldBrowser})
-	b.must(err)
-	b.do(chromedp.EmulateViewport(1100, 1150), chromedp.Navigate(url))
-	b.show(1100, "light")
+	b.must(b.resize(1100))
+	b.must(b.navigate(url))
 	return b
 }
 
 func (b *tab) complain(format string, args ...any) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.complaints = append(b.complaints, fmt.Sprintf(format, args...))
+	if text := fmt.Sprintf(format, args...); !b.failedLoads || !strings.Contains(text, "Failed to load resource") {
+		b.complaints = append(b.complaints, text)
+	}
+}
+
+func (b *tab) allowFailedLoads() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.failedLoads, b.complaints = true, slices.DeleteFunc(b.complaints, func(c string) bool { return strings.Contains(c, "Failed to load resource") })
 }
 
 func (b *tab) takeComplaints() []string {
@@ -112,17 +136,43 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.must(chromedp.Do(b.ctx, steps...))
 }
 
-func eval[T any](b *tab, expression string) T {
+func eval[T any](b *tab, expression string) (value T) {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	text, err := b.evaluate("Promise.resolve((" + expression + ")).then(JSON.stringify)")
 	b.must(err)
+	b.must(json.Unmarshal([]byte(text), &value))
 	return value
 }
+
+func (b *tab) want(condition, otherwise string) {
+	b.t.Helper()
+	if !eval[bool](b, "Boolean("+condition+")") {
+		b.t.Error(otherwise)
+	}
+}
+
+// typeInto replaces what a filter has.
+func (b *tab) typeInto(filter, text string) {
+	b.t.Helper()
+	eval[bool](b, fmt.Sprintf(`[document.querySelector("[name=%s]")].every((input) => (input.focus(), input.select(), true))`, filter))
+	b.must(b.press(text))
+}
+
+// enter presses that key on the first that a selector finds with some text in it.
+func (b *tab) enter(selector, text string) {
+	b.t.Helper()
+	eval[bool](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].find((e) => e.textContent.includes(%q)).focus(), true`, selector, text))
+	b.must(b.press("\r"))
+}
+
+// focusInSight is true if nothing covers the focused control, and it is on the screen.
+const focusInSight = `[document.activeElement.getClientRects()[0]].every((box) => document.activeElement !== document.body && box.top < innerHeight &&
+	(!document.activeElement.closest("main") || box.top >= byID("bar").getBoundingClientRect().bottom - 1 || document.activeElement.id === "stage"))`
 
 // show sets the window's width and colour scheme, and waits until the page has been drawn in them.
 func (b *tab) show(width int64, scheme string) {
 	b.t.Helper()
-	b.do(chromedp.EmulateViewport(width, 1150))
+	b.must(b.resize(width))
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 	})
@@ -133,18 +183,24 @@ func (b *tab) show(width int64, scheme string) {
 // text is that of all that a selector finds.
 func (b *tab) text(selector string) string {
 	b.t.Helper()
-	return strings.ReplaceAll(eval[string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.innerText).join("\n")`, selector)), "\u00a0", " ")
+	text, err := b.evaluate(textOf(selector))
+	b.must(err)
+	return text
 }
 
+func textOf(selector string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.innerText).join("\n").replace(/\u00a0/g, " ")`, selector)
+}
+
+// hasText may be asked while the browser is between two pages.
 func (b *tab) hasText(selector string, parts ...string) error {
-	b.t.Helper()
-	text := b.text(selector)
+	text, err := b.evaluate(textOf(selector))
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			return fmt.Errorf("%s lacks %q: %.700q", selector, part, text)
+		if err == nil && !strings.Contains(text, part) {
+			err = fmt.Errorf("%s lacks %q: %.700q", selector, part, text)
 		}
 	}
-	return nil
+	return err
 }
 
 func (b *tab) wantText(selector string, parts ...string) {
@@ -154,9 +210,16 @@ func (b *tab) wantText(selector string, parts ...string) {
 	}
 }
 
-func (b *tab) awaitText(within time.Duration, selector string, parts ...string) {
+func (b *tab) wantNoText(selector, part string) {
 	b.t.Helper()
-	harness.Eventually(b.t, within, "the page changes by itself", func() error { return b.hasText(selector, parts...) })
+	if text := b.text(selector); strings.Contains(text, part) {
+		b.t.Errorf("%s has %q: %.700q", selector, part, text)
+	}
+}
+
+func (b *tab) awaitText(selector string, parts ...string) {
+	b.t.Helper()
+	harness.Eventually(b.t, 2*soon, "the page changes by itself", func() error { return b.hasText(selector, parts...) })
 }
 
 func (b *tab) wantCount(selector string, want int) {
@@ -180,7 +243,7 @@ func (b *tab) pointOf(selector, text string) (x, y float64) {
 
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
-	b.do(chromedp.MouseClickXY(b.pointOf(selector, text)))
+	b.must(b.driver.click(b.pointOf(selector, text)))
 }
 
 // clickMark clicks the dot of the first slow request for which a condition on m holds.
@@ -191,13 +254,13 @@ func (b *tab) clickMark(condition string) {
 		chart.scrollIntoView({ block: "center" });
 		return chart.pointOf(report.marks.find((m) => `+condition+`));
 	})()`)
-	b.do(chromedp.MouseClickXY(point[0], point[1]))
+	b.must(b.driver.click(point[0], point[1]))
 }
 
 // copied pastes into a field of its own.
 func (b *tab) copied() string {
 	b.t.Helper()
-	b.awaitText(10*time.Second, "#copied", "Copied")
+	b.awaitText("#copied", "Copied")
 	eval[bool](b, `byID("copied").textContent = "", document.body.appendChild(document.createElement("textarea")).focus(), true`)
 	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Commands: []string{"paste"}})
 	b.must(err)
@@ -220,14 +283,15 @@ func (b *tab) painted(selector, colour string) int {
 func (b *tab) checkLayouts(name string) {
 	b.t.Helper()
 	backgrounds := map[string]bool{}
-	for _, scheme := range []string{"dark", "light"} {
-		for _, width := range []int64{400, 1100} {
-			b.show(width, scheme)
-			b.wantNothingCut()
-			backgrounds[eval[string](b, `getComputedStyle(document.body).backgroundColor`)] = true
-			if dir := os.Getenv("SCREENSHOTS"); dir != "" {
-				b.save(filepath.Join(dir, fmt.Sprintf("%s-%s-%d.png", name, scheme, width)), chromedp.FullScreenshot(100))
-			}
+	// The tables change their layout just below 930 px.
+	for width, scheme := range map[int64]string{320: "light", 400: "dark", 750: "light", 930: "dark", 1100: "light"} {
+		b.show(width, scheme)
+		b.wantNothingCut()
+		backgrounds[eval[string](b, `getComputedStyle(document.body).backgroundColor`)] = true
+		if dir := os.Getenv("SCREENSHOTS"); dir != "" && (width == 400 || width == 1100) {
+			b.do(chromedp.EmulateViewport(width, 1600))
+			eval[bool](b, `scrollTo(0, 0), true`)
+			b.save(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)), chromedp.CaptureScreenshot())
 		}
 	}
 	if len(backgrounds) != 2 {
@@ -251,7 +315,7 @@ func (b *tab) checkLayouts(name string) {
 
 func (b *tab) wantNothingCut() {
 	b.t.Helper()
-	if cut := eval[[]string](b, `[...document.querySelectorAll("header, main *")].filter((e) => e.getBoundingClientRect().right > innerWidth)
+	if cut := eval[[]string](b, `[...document.querySelectorAll("header, main *")].filter((e) => e.getBoundingClientRect().right > document.documentElement.clientWidth)
 		.map((e) => e.tagName + "." + e.className + " at " + innerWidth + " px").slice(0, 3)`); len(cut) > 0 {
 		b.t.Errorf("these reach beyond the page: %q", cut)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -38,19 +39,64 @@ func openLog(t *testing.T, log string, args ...string) *tab {
 	return openReport(t, append(args, harness.WriteFile(t, filepath.Join(t.TempDir(), "apiserver.log"), log))...)
 }
 
-func TestTheTimeLineOfAClusterLog(t *testing.T) {
-	b := openReport(t, stallsLog)
-	b.wantText("#stalls", "8 stalls")
-	if b.painted(".marks", "storage") == 0 {
-		t.Error("the time line shows no request that waited for storage")
-	}
-	b.wantText(".axis", "2026-04-08 UTC")
-	b.checkLayouts("cluster")
+func TestTheFirstScreenAndTheTimeLineOfAClusterLog(t *testing.T) {
+	page := writeReport(t, stallsLog)
+	inBothBrowsers(t, func(t *testing.T, open func(*testing.T, string) *tab) {
+		b := open(t, page)
+		b.wantText(".incident:not(.open)", "6.0 s", "22:51:28")
+		b.wantText("#stalls", "8 stalls")
+		if b.painted(".marks", "storage") == 0 {
+			t.Error("the time line shows no request that waited for storage")
+		}
+		b.wantText(".axis", "2026-04-08 UTC")
+		// The log has no record from 22:51:01 to 22:51:21.
+		b.want(`[charts[0].data].every(([times, rates]) => [times.findIndex((time) => time > Date.parse("2026-04-08T22:51:10Z"))].every((i) => rates[i - 1] === 0 && rates[i] === 0))`,
+			"the rate of records is not 0 while nothing was logged")
 
-	b.clickMark(`m.resource === "nodes/status"`)
-	b.wantText("#chosen", "nodes/status", "GuaranteedUpdate etcd3", "Txn call completed", "audit ID", "2026-04-08 22:5")
-	b.click(".bar.failed_open", "topology")
-	b.wantText("#chosen", "topology.webhook.gateway.envoyproxy.io failed open", "2026-04-08 22:51:41", "v1.28-etcd-stalls.log:336")
+		b.clickMark(`m.resource === "nodes/status"`)
+		b.wantText("#chosen", "nodes/status", "GuaranteedUpdate etcd3", "Txn call completed", "audit ID", "2026-04-08 22:5")
+		b.click(".bar.failed_open", "topology")
+		b.wantText("#chosen", "topology.webhook.gateway.envoyproxy.io failed open", "2026-04-08 22:51:41", "v1.28-etcd-stalls.log:336")
+
+		all := b.text("#slowest .more")
+		for _, resource := range []string{"lease", "leases", "leases.coordination.k8s.io"} {
+			b.typeInto("resource", resource)
+			b.wantText("#slowest .more", fmt.Sprintf("of %d rows", strings.Count(harness.ReadFile(t, stallsLog), ",resource:leases,")))
+			b.wantText("#stalls", "leases")
+		}
+		b.typeInto("resource", "customresourcedefinitions")
+		b.wantText("#resources", "customresourcedefinitions.apiextensions.k8s.io")
+		b.click("#narrowed button", "Clear")
+		b.wantText("#slowest .more", all)
+	})
+}
+
+func TestTheKeyboardKeepsTheFocusInSight(t *testing.T) {
+	page := writeReport(t, stallsLog)
+	inBothBrowsers(t, func(t *testing.T, open func(*testing.T, string) *tab) {
+		b := open(t, page)
+		b.must(b.press("\t"))
+		b.enter("#contents button", "Slowest requests")
+		b.must(b.press("\t"))
+		b.want(`document.activeElement.closest("#slowest") && `+focusInSight, "Tab does not go on from where the contents have led")
+		b.enter("#slowest td .link", "22:5")
+		b.want(`document.activeElement.id === "chosen" && `+focusInSight, "the focus does not follow to a request's steps")
+		b.enter("#chosen button", "Close")
+		b.want(`document.activeElement.closest("#slowest td") && `+focusInSight, "the focus does not return to the row")
+		b.enter("#clients td .link", "Helm")
+		b.want(`document.activeElement.textContent === "Helm" && `+focusInSight, "a filter moves its own button out of sight")
+
+		// The next control is on the screen, but under the bar.
+		b.enter("#contents button", "Stalls")
+		eval[bool](b, `scrollBy(0, document.querySelector("#stalls th").getBoundingClientRect().top - 5), true`)
+		b.must(b.press("\t"))
+		b.want(`document.activeElement.closest("#stalls th") && `+focusInSight, "the bar hides the focus")
+	})
+}
+
+func TestMovingInTheTimeLine(t *testing.T) {
+	b := openReport(t, stallsLog)
+	b.checkLayouts("cluster")
 	b.click("#stalls td .link", "")
 	b.wantText("#chosen", "Storage stalled", "It hit ", "kube-controller-manager")
 
@@ -104,7 +150,7 @@ func TestTablesSortExtendAndNarrow(t *testing.T) {
 	b.wantCount("#clients tbody", 1)
 	b.wantCount("#slowest tbody", 3)
 	b.click("#narrowed button", "Clear")
-	b.do(chromedp.SendKeys("[name=resource]", "secrets"))
+	b.typeInto("resource", "secrets")
 	b.wantText("#tables", "No table has a row")
 	b.click("#narrowed button", "Clear")
 	b.click("#causes td .link", "writing the response")
@@ -113,7 +159,7 @@ func TestTablesSortExtendAndNarrow(t *testing.T) {
 
 	eval[bool](b, `zoomTo(Date.parse("2026-04-08T12:19:50Z"), Date.parse("2026-04-08T12:21:50Z")), true`)
 	b.wantText("#resources td.figure", "41\n")
-	b.do(chromedp.SendKeys("[name=client]", "client-21"))
+	b.typeInto("client", "client-21")
 	b.wantText("#clients td.figure", "21\n")
 	b.click("#copy-link", "")
 	if other := open(t, b.copied()); other.text("main") != b.text("main") {
@@ -121,23 +167,37 @@ func TestTablesSortExtendAndNarrow(t *testing.T) {
 	}
 }
 
-func TestEachApiserverHasALane(t *testing.T) {
+func TestEachNodeHasALane(t *testing.T) {
 	dir, log := t.TempDir(), harness.ReadFile(t, stallsLog)
-	var files []string
-	for _, name := range []string{"cp-1", "cp-2", "cp-3"} {
-		files = append(files, harness.WriteFile(t, filepath.Join(dir, name+".log"), strings.ReplaceAll(log, "       1 ", "       "+name[3:]+" ")))
+	// Records with the same stamps would count as copies.
+	write := func(node, log string) {
+		harness.WriteFile(t, filepath.Join(dir, "nodes", node, "apiserver.log"), regexp.MustCompile(`\d {7}1 `).ReplaceAllString(log, node[3:]+"       1 "))
 	}
-	b := openReport(t, files...)
+	for _, node := range []string{"cp-1", "cp-2", "cp-3"} {
+		write(node, log)
+	}
+	b := openReport(t, dir)
 	b.wantText("#stalls", "8 stalls", "3 of 3 apiservers")
-	b.wantCount(".lane.apiserver", 3)
+	b.wantText(".node h3", "node cp-1", "node cp-2", "node cp-3")
+	b.wantCount(".node .lane.apiserver", 3)
 	b.wantCount(".bar.stall", 24)
-	b.checkLayouts("three-apiservers")
 
-	spared := trace(noon.Add(10*time.Hour+51*time.Minute), time.Second, "reader", "Writing http response done")
-	b = openReport(t, files[0], harness.WriteFile(t, files[1], spared))
-	b.wantText("#stalls", "8 stalls", "1 of 2 apiservers: cp-1.log")
-	b.wantCount(".strip.stalls", 2)
+	// The longest stall is at 22:51:28. The log of cp-2 goes on through it, and that of cp-3 has ended.
+	read := func(after time.Duration) string {
+		return trace(noon.Add(10*time.Hour+50*time.Minute+after), time.Second, "reader", "Writing http response done")
+	}
+	write("cp-2", read(40*time.Second)+read(2*time.Minute))
+	write("cp-3", read(41*time.Second)+read(59*time.Second))
+	b = openReport(t, dir)
 	b.wantCount(".bar.stall", 8)
+	b.wantText("#stalls tbody:first-of-type", "cp-1; unknown for cp-3, with no log of that time")
+	b.wantNoText("#stalls tbody:first-of-type", "cp-2")
+	b.wantText(".node:nth-last-child(2)", "unknown after its last record, at 22:51:00", "no log")
+	b.checkLayouts("three-nodes")
+	eval[bool](b, `zoomTo(Date.parse("2026-04-08T22:51:25Z"), Date.parse("2026-04-08T22:51:35Z")), true`)
+	b.wantText(".node:nth-last-child(3)", "no slow request")
+	b.wantText(".node:nth-last-child(2)", "no log of this time, so nothing is known")
+	b.wantCount(".gap", 1)
 }
 
 // Berlin's clocks go from 03:00 back to 02:00 at 01:00 UTC that night.
@@ -170,6 +230,9 @@ func TestPagesOfQuietLogs(t *testing.T) {
 		t.Error("the time line of a quiet log is empty")
 	}
 	b.checkLayouts("quiet")
+	calm := openReport(t, capture("cluster-ordinary"))
+	calm.wantCount(".incident.critical, .incident.warning, .bar.crash", 0)
+	calm.checkLayouts("calm")
 
 	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	b.must(err)
