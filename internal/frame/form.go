@@ -23,12 +23,18 @@ const (
 	maxPrefixBytes = 512
 )
 
+// initials are the cases of findStart. Looking them up is several times as fast on a stack trace, which has none.
+var initials = [256]bool{'I': true, 'W': true, 'E': true, 'F': true, 'T': true, '{': true, '2': true, '"': true}
+
 // findStart is the one rule for every prefix: a record starts at the first
 // thing that looks like one.
 func findStart(line []byte) (int, Form) {
-	for i := range min(len(line), maxPrefixBytes) {
+	for i, c := range line[:min(len(line), maxPrefixBytes)] {
+		if !initials[c] {
+			continue
+		}
 		var found Form
-		switch rest := line[i:]; rest[0] {
+		switch rest := line[i:]; c {
 		case 'I', 'W', 'E', 'F':
 			if HasStamp(rest) {
 				found = Klog

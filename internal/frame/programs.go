@@ -112,6 +112,10 @@ func (l *Line) IsOtherUnits() bool {
 	if hasPrefix(l.Raw, "-- ") && hasSuffix(l.Raw, " --") {
 		return true
 	}
+	if bytes.IndexByte(l.Raw, ' ') < 0 || l.Raw[0] == '\t' {
+		// A stack trace is not worth the pattern's time.
+		return false
+	}
 	prefix := journalPrefix.Find(l.Raw[:min(len(l.Raw), maxPrefixBytes)])
 	unit := lastName(prefix)
 	return prefix != nil && ProgramOf(unit) != ApiserverProgram && !bytes.Equal(unit, lastName(l.framer.s.Prefix))

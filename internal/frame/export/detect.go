@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 )
 
 const (
@@ -114,7 +116,7 @@ func (e *Export) tryJSON() bool {
 	}
 	lines := firstLines(e.head, 2*maxTitles)
 	first := afterTitles(lines, jsonStart)
-	if first < 0 || e.holdsObjects() || !slices.ContainsFunc(lines, func(line []byte) bool { return !startsAsWritten(line) }) && len(lines) > maxTitles {
+	if first < 0 || e.holdsObjects() || !slices.ContainsFunc(lines, func(line []byte) bool { return !startsAsWritten(line) && !frame.HasStamp(line) }) && len(lines) > maxTitles {
 		return false
 	}
 	// The first line may have been cut, but only an array or an object that is broken into lines has whole ones below it.
