@@ -72,7 +72,7 @@ func (m *input) declare(t *series.Table) {
 			t.OnShow(f)
 		}
 	}
-	t.OnOverflow = func(f *series.Family, events float64) { overflow.With(series.Prefix + f.Name).Add(events) }
+	t.OnOverflow = func(f *series.Family) { overflow.With(series.Prefix + f.Name).Add(1) }
 }
 
 func (m *input) record(r *parser.Record) {

@@ -38,6 +38,8 @@ type join struct {
 	// waiting is in the order of arrival.
 	waiting []*half
 	byID    map[string]*half
+	// spare have waited, and can be used again.
+	spare []*half
 	// auditAtIdle is what AuditTo was at the last call of Idle.
 	auditAtIdle time.Time
 	joinClock
@@ -169,7 +171,12 @@ func (a *Analysis) releaseIfWhole(h *half) {
 
 // wait keeps a copy of h.
 func (a *Analysis) wait(h *half) {
-	j, kept := &a.join, *h
+	j := &a.join
+	if len(j.spare) == 0 {
+		j.spare = append(j.spare, new(half))
+	}
+	kept := j.spare[len(j.spare)-1]
+	*kept, j.spare = *h, j.spare[:len(j.spare)-1]
 	q := &kept.Request
 	// The names share one allocation, unless they are unusually long.
 	names := make([]byte, 0, maxNameBytes)
@@ -192,7 +199,7 @@ func (a *Analysis) wait(h *half) {
 	if j.byID == nil {
 		j.byID = map[string]*half{}
 	}
-	j.waiting, j.byID[string(q.AuditID)] = append(j.waiting, &kept), &kept
+	j.waiting, j.byID[string(q.AuditID)] = append(j.waiting, kept), kept
 }
 
 func keep(name []byte) []byte { return bytes.Clone(name[:min(len(name), maxNameBytes)]) }
@@ -207,6 +214,7 @@ func (a *Analysis) releaseOld(now time.Time) {
 			return
 		}
 		a.releaseEarly(h)
+		j.spare = append(j.spare, h)
 	}
 }
 

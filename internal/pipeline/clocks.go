@@ -3,13 +3,13 @@ package pipeline
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math/bits"
 	"slices"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame/repeats"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
@@ -93,7 +93,7 @@ func (c *clocks) see(id []byte, own timing) {
 
 // isSampled goes by the ID, so that both logs pick the same requests, however many hours lie between them.
 func (c *clocks) isSampled(id []byte) bool {
-	return bits.TrailingZeros32(repeats.Sum(0, id)) >= c.thinned
+	return bits.TrailingZeros32(crc32.ChecksumIEEE(id)) >= c.thinned
 }
 
 // offset returns how far the apiserver's log is ahead, or 0 unless the requests agree on that.

@@ -44,7 +44,7 @@ func (t *Table) Restore(saved []Saved) error {
 			// A later release has added the family without changing the format.
 			continue
 		}
-		v, values := t.vecs[i], cleanAll(from.Labels)
+		v, values := t.vecs[i], t.cleaned(t.asBytes(from.Labels))
 		if len(values) != len(v.family.Labels) || from.Value < 0 || from.Nanos < 0 {
 			return fmt.Errorf("a series of %s has the wrong labels or a negative total", from.Family)
 		}

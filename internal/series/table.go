@@ -19,8 +19,8 @@ const (
 // Table holds the series of some families. Whoever changes a series holds its lock.
 type Table struct {
 	sync.Mutex
-	// OnOverflow is called, under the lock, with the events that find their family full.
-	OnOverflow func(f *Family, events float64)
+	// OnOverflow is called, under the lock, for each event that finds its family full.
+	OnOverflow func(*Family)
 	// OnShow is called, under the lock, when an Optional family turns out to be in use.
 	OnShow func(*Family)
 	// BeforeCollect is called under the lock, for gauges that change far more often than they are read.
@@ -34,7 +34,7 @@ type Table struct {
 	// live is set once the backlog has been read, and restored if there was saved state before it.
 	live, restored bool
 	key            []byte
-	scratch        [][]byte
+	scratch, clean [][]byte
 }
 
 // NewTable returns a table whose families hold at most maxSeries label sets each, beside those with Other.
@@ -149,13 +149,11 @@ func (v *Vec) With(values ...string) *Series { return v.WithBytes(v.table.asByte
 
 // asBytes returns a copy that is valid until the next call.
 func (t *Table) asBytes(values []string) [][]byte {
-	for len(t.scratch) < len(values) {
-		t.scratch = append(t.scratch, nil)
-	}
+	t.scratch = slices.Grow(t.scratch[:0], len(values))[:len(values)]
 	for i, value := range values {
 		t.scratch[i] = append(t.scratch[i][:0], value...)
 	}
-	return t.scratch[:len(values)]
+	return t.scratch
 }
 
 // WithBytes is With for values that are read in place. It keeps none of them.
@@ -169,7 +167,7 @@ func (v *Vec) WithBytes(values ...[]byte) *Series {
 	if *recent == nil || !(*recent).hasLabels(values) {
 		s := v.series[string(keyOf(v.table, values))]
 		if s == nil {
-			s = v.admit(cleanAll(values), 1)
+			s = v.admit(v.table.cleaned(values))
 		}
 		*recent = s
 	}
@@ -207,7 +205,7 @@ func (s *Series) hasLabels(values [][]byte) bool {
 	return true
 }
 
-func keyOf[T string | []byte](t *Table, values []T) []byte {
+func keyOf(t *Table, values [][]byte) []byte {
 	key := t.key[:0]
 	for i, value := range values {
 		if i > 0 {
@@ -220,18 +218,18 @@ func keyOf[T string | []byte](t *Table, values []T) []byte {
 	return key
 }
 
-func (v *Vec) admit(values []string, events float64) *Series {
+func (v *Vec) admit(values [][]byte) *Series {
 	if s := v.series[string(keyOf(v.table, values))]; s != nil {
 		return s
 	}
-	if v.family.OpenEnded() && !v.family.Absent && !v.hasRoom(values, events) {
+	if v.family.OpenEnded() && !v.family.Absent && !v.hasRoom(values) {
 		for i, label := range v.family.Labels {
 			if label.Values == nil {
-				values[i] = Other
+				values[i] = append(values[i][:0], Other...)
 			}
 		}
 		if v.table.OnOverflow != nil {
-			v.table.OnOverflow(v.family, events)
+			v.table.OnOverflow(v.family)
 		}
 		if s := v.series[string(keyOf(v.table, values))]; s != nil {
 			return s
@@ -247,16 +245,20 @@ func (v *Vec) admit(values []string, events float64) *Series {
 	return s
 }
 
-func cleanAll[T string | []byte](raw []T) []string {
-	values := make([]string, len(raw))
+// cleaned returns a copy that is valid until the next call, so that an event which finds its family full allocates nothing.
+func (t *Table) cleaned(raw [][]byte) [][]byte {
+	t.clean = slices.Grow(t.clean[:0], len(raw))[:len(raw)]
 	for i, value := range raw {
-		values[i] = Clean(string(value), MaxLabelBytes)
+		t.clean[i] = AppendClean(t.clean[i][:0], value, MaxLabelBytes)
 	}
-	return values
+	return t.clean
 }
 
-func (v *Vec) insert(values []string) *Series {
-	s := &Series{labels: values, bounds: v.family.Buckets}
+func (v *Vec) insert(values [][]byte) *Series {
+	s := &Series{labels: make([]string, len(values)), bounds: v.family.Buckets}
+	for i, value := range values {
+		s.labels[i] = string(value)
+	}
 	if v.family.Type == Histogram {
 		s.buckets = make([]uint64, len(s.bounds)+1)
 	}

@@ -6,7 +6,7 @@ package repeats
 
 import (
 	"cmp"
-	"hash/crc32"
+	"hash/maphash"
 	"slices"
 	"time"
 )
@@ -30,6 +30,9 @@ type Memory struct {
 	// recent are the seconds that may be forgotten, oldest first.
 	recent []*second
 	size   int
+	// room is lent to the newest second.
+	room   []sighting
+	newest *second
 	// yearless is added to the times of one day, to take them to the same year as all others.
 	day, yearless int64
 }
@@ -75,15 +78,15 @@ func (m *Memory) NewWriter(pod string) *Writer {
 	return w
 }
 
-var table = crc32.MakeTable(crc32.Castagnoli)
+var seed = maphash.MakeSeed()
 
 // Sum adds text to what tells a record from the others of its time.
-func Sum(sum uint32, text []byte) uint32 { return crc32.Update(sum, table, text) }
+func Sum(sum uint32, text []byte) uint32 { return sum*31 + uint32(maphash.Bytes(seed, text)) }
 
 // Repeats takes the Writer's next record, and reports whether it has been read before.
 func (w *Writer) Repeats(t time.Time, sum uint32) bool {
 	if w.second == nil || t.Unix() != w.time.Unix() {
-		w.second = w.memory.secondOf(t, w.second)
+		w.second = w.memory.secondOf(t)
 	}
 	s, key := w.second, uint64(t.Nanosecond()/1000)<<32|uint64(sum)
 	at := len(s.records)
@@ -148,7 +151,7 @@ func (w *Writer) follow(found *sighting) bool {
 func (w *Writer) Diverged() bool { return w.diverged }
 
 // secondOf leaves out the year. klog does not write it, and so a copy may be taken for another year's.
-func (m *Memory) secondOf(t time.Time, before *second) *second {
+func (m *Memory) secondOf(t time.Time) *second {
 	const leapYear, daySeconds = 2000, 24 * 60 * 60
 	if day := t.Unix() / daySeconds; day != m.day {
 		t = t.UTC()
@@ -166,12 +169,22 @@ func (m *Memory) secondOf(t time.Time, before *second) *second {
 	if m.seconds == nil {
 		m.seconds = map[int64]*second{}
 	}
-	s := &second{start: start}
-	if before != nil && before.start == start-1 {
-		s.records = make([]sighting, 0, len(before.records))
-	}
+	s := &second{start, m.takeRoom()}
+	m.newest = s
 	if m.seconds[start], m.size = s, m.size+secondCost; m.size > Remembered/2 {
 		m.recent = append(m.recent, s)
 	}
 	return s
+}
+
+// takeRoom takes back what the newest second has not used. Most have a few records, and to grow a slice for each costs more than all the rest.
+func (m *Memory) takeRoom() []sighting {
+	const least, most = 64, 1024
+	if s := m.newest; s != nil && len(s.records) <= len(m.room) {
+		s.records, m.room = slices.Clip(s.records), m.room[len(s.records):]
+	}
+	if len(m.room) < least {
+		m.room = make([]sighting, most)
+	}
+	return m.room[:0]
 }
