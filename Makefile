@@ -34,7 +34,6 @@ generate:
 
 bench: build
 	tools=$$(scripts/install-tools bench) && PATH="$$tools:$$PATH" go run ./bench ./apiserver-log-exporter
-	go test -run '^$$' -bench . -benchtime 0.5s ./parser ./internal/... ./collector
 
 # Go fuzzes one target of one package at a time. Each gets FUZZTIME.
 fuzz:

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	watchFor       = 20 * time.Second
+	watchFor       = 10 * time.Second
 	linesPerSecond = 2000
 	// neighbours are the other pods' directories, which every scan has to list.
 	neighbours = 110

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	million = 1_000_000
-	header  = "0408 22:50:58.288176       1 a.go:1] "
+	million       = 1_000_000
+	namesPerRound = 4
+	header        = "0408 22:50:58.288176       1 a.go:1] "
 )
 
 // hostileLog is input that would make a naive exporter grow without bound.
@@ -33,7 +34,7 @@ var hostileLogs = []hostileLog{
 		repeatTo(w, "I"+header+`Trace[7]: "Get" url:/api/v1/nodes/a (08-Apr-2026 22:50:57.288) (total time: 1000ms):`+"\n",
 			`Trace[7]: ---"About to write a response" 1ms (22:50:57.600)`+"\n")
 	}, "apiserverlog_unparsed_lines_total", 1, 48},
-	{"a million of each name", writeDistinctNames, "apiserverlog_client_slow_requests_total", million, 64},
+	{"a million distinct names", writeDistinctNames, "apiserverlog_client_slow_requests_total", million / namesPerRound, 64},
 }
 
 func repeatTo(w io.Writer, start, unit string) {
@@ -44,20 +45,20 @@ func repeatTo(w io.Writer, start, unit string) {
 	_, _ = io.WriteString(w, "\n")
 }
 
-// writeDistinctNames fills every open-ended family, and goes on.
+// writeDistinctNames fills every open-ended family, and goes on. Each round has a new webhook, namespace, object and client.
 func writeDistinctNames(w io.Writer) {
-	for i := range million {
-		name := fmt.Sprintf("name-%07d.of-a-usual-length.example.com", i)
+	for i := range million / namesPerRound {
+		name := fmt.Sprintf("%07d.of-a-usual-length.example.com", i)
 		resource := fmt.Sprintf("resources%d", i)
 		if i%2 == 0 {
 			resource = "leases"
 		}
-		fmt.Fprintf(w, "W"+header+"Failed calling webhook, failing open %[1]s: EOF\n"+
-			"W"+header+`rejected by webhook "%[1]s": no`+"\n"+
-			"E"+header+`sync failed: namespaces "%[1]s" not found`+"\n"+
+		fmt.Fprintf(w, "W"+header+"Failed calling webhook, failing open hook-%[1]s: EOF\n"+
+			"W"+header+`rejected by webhook "hook-%[1]s": no`+"\n"+
+			"E"+header+`sync failed: namespaces "space-%[1]s" not found`+"\n"+
 			"I"+header+`Trace[7]: "Update" accept:*/*,audit-id:9d943821-551b-4a1b-9c19-%012[3]d,client:::1,protocol:HTTP/2.0,resource:%[2]s,scope:resource,`+
-			`url:/apis/coordination.k8s.io/v1/namespaces/a/%[2]s/%[1]s,user-agent:%[1]s/v1,verb:PUT (08-Apr-2026 22:50:56.288) (total time: 2000ms):`+"\n"+
-			`Trace[7]: ["Call mutating webhook" configuration:a,webhook:%[1]s,operation:UPDATE 2000ms (22:50:56.288)]`+"\n"+
+			`url:/apis/coordination.k8s.io/v1/namespaces/a/%[2]s/name-%[1]s,user-agent:tool-%[1]s/v1,verb:PUT (08-Apr-2026 22:50:56.288) (total time: 2000ms):`+"\n"+
+			`Trace[7]: ["Call mutating webhook" configuration:a,webhook:hook-%[1]s,operation:UPDATE 2000ms (22:50:56.288)]`+"\n"+
 			`Trace[7]: ["GuaranteedUpdate etcd3" key:/a,type:*a.B,resource:%[2]s 1000ms (22:50:57.288)`+"\n"+
 			`Trace[7]:  ---"Txn call completed" 1000ms (22:50:58.288)]`+"\n"+
 			"Trace[7]: [2s] [2s] END\n", name, resource, i)

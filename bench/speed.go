@@ -111,8 +111,8 @@ func (b *bench) speed() error {
 		grepJSON, grepV4    = grep("JSON", json), grep("-v=4", verbose)
 		report, oursTenfold = b.ours("report", "plain", plain), b.ours("metrics", "plain, 1 GB", tenfold)
 	)
-	jobs := []*job{oursPlain, mtailPlain, report, oursTenfold, oursCRI, mtailCRI, oursJSON, grepJSON, oursV4, grepV4}
-	if err := runInTurn(jobs); err != nil {
+	jobs := []*job{oursPlain, mtailPlain, report, oursCRI, mtailCRI, oursJSON, grepJSON, oursV4, grepV4}
+	if err := errors.Join(runInTurn(jobs), oursTenfold.run()); err != nil {
 		return err
 	}
 	if err := errors.Join(
