@@ -73,12 +73,16 @@ func (s *Slice) put(t *Tally) {
 func (s *Slice) absorb(other *Slice) {
 	s.Records, s.signs, s.dropped = s.Records+other.Records, s.signs+other.signs, max(s.dropped, other.dropped)
 	s.Audited, s.EtcdRecords, s.ControllerRecords = s.Audited+other.Audited, s.EtcdRecords+other.EtcdRecords, s.ControllerRecords+other.ControllerRecords
-	for k, t := range other.tallies {
-		if own := s.tallies[k]; own != nil {
-			own.Add(t)
-		} else {
-			s.put(t)
-		}
+	for _, t := range other.tallies {
+		s.takeOver(t)
+	}
+}
+
+func (s *Slice) takeOver(t *Tally) {
+	if own := s.tallies[t.key]; own != nil {
+		own.Add(t)
+	} else {
+		s.put(t)
 	}
 }
 
@@ -89,7 +93,7 @@ func (s *Slice) fold(topic Topic, keep int, rest *Slice) {
 	if int(s.named[topic]) <= keep {
 		return
 	}
-	named := slices.DeleteFunc(slices.Collect(s.Of(topic)), func(t *Tally) bool { return t.IsOther() })
+	named := slices.DeleteFunc(slices.AppendSeq(make([]*Tally, 0, s.rows[topic]), s.Of(topic)), func(t *Tally) bool { return t.IsOther() })
 	slices.SortFunc(named, heavierFirst)
 	s.dropped = max(s.dropped, named[keep].weight())
 	for _, t := range named[keep:] {
@@ -97,7 +101,7 @@ func (s *Slice) fold(topic Topic, keep int, rest *Slice) {
 		s.rows[topic], s.named[topic] = s.rows[topic]-1, s.named[topic]-1
 		if s.tally(t.other()).Add(t); rest != nil {
 			t.inherited = rest.dropped
-			rest.tally(t.key).Add(t)
+			rest.takeOver(t)
 		}
 	}
 	if rest != nil && rest.named[topic] > 2*maxRows {

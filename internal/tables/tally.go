@@ -61,7 +61,10 @@ func (k *key) IsOther() bool {
 // other keeps the names that come from closed sets, so that sums by those stay right.
 func (k key) other() key {
 	open := topics[k.Topic].open
-	k.names = series.Other + strings.Repeat(separator, open) + strings.SplitN(k.names, separator, open+1)[open]
+	for range open {
+		_, k.names, _ = strings.Cut(k.names, separator)
+	}
+	k.names = series.Other + strings.Repeat(separator, open) + k.names
 	return k
 }
 

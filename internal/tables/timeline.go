@@ -157,7 +157,9 @@ func (l *timeline) widen() {
 		}
 		if len(s.tallies) < before {
 			// A map never gives its room back.
-			s.tallies = maps.Collect(maps.All(s.tallies))
+			left := make(map[key]*Tally, len(s.tallies))
+			maps.Copy(left, s.tallies)
+			s.tallies = left
 		}
 		l.Slices, l.size = append(l.Slices, s), l.size+1+int64(len(s.tallies))
 		all, reached = all[n:], s.Start+s.Width
