@@ -58,7 +58,7 @@ func (v *view) changesBefore(c *candidate) (changes []Change) {
 
 func before(by time.Duration) string {
 	if by < time.Second {
-		return "as it began"
+		return "as the trouble began"
 	}
 	return signal.SecondsOf(by).String() + " before"
 }

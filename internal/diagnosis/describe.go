@@ -192,7 +192,7 @@ func (i *Incident) countVictims(all signs) {
 		names = append(names, wording.Counted(v.Name, v.Slow+v.Refused))
 	}
 	if slow := requests.but(isRefused).total(); slow.Count > 0 {
-		harms = append(harms, fmt.Sprintf("%s took from 0.5 to %s", wording.Count(slow.Count, "request"), slow.Longest))
+		harms = append(harms, fmt.Sprintf("%s took from 0.5 s to %s", wording.Count(slow.Count, "request"), slow.Longest))
 	}
 	if failed := requests.where(isRefused).total(); failed.Longest.Duration() >= signal.Objective {
 		harms = append(harms, fmt.Sprintf("%s failed after up to %s", wording.Count(failed.Count, "request"), failed.Longest))

@@ -83,6 +83,8 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 		if v.open.of(catalog.TimedOut, catalog.Failed).during(t).count() >= several || slices.ContainsFunc(v.context.of(catalog.Started).during(t), isEtcds) {
 			c.bars[0].Lasting = brief
 		}
+		// When a node boots, etcd may come up after the apiserver. One that waits in vain dies, and that outlasts the grace.
+		c.grace = v.graceUntil(c.own.span(), "", closeBy, 0)
 		// If requests stopped waiting long before it was back, other members serve, and its absence was not what they waited for.
 		if waits := v.open.of(catalog.InStorage).during(t); len(waits) > 0 && c.own.span().to-waits.span().to > brief {
 			c.fit = inferred

@@ -138,6 +138,11 @@ func (r *Recorder) faultOfKind(at analysis.Place, kind catalog.Kind, f parser.Fa
 	case parser.FaultHealthCheck:
 		// It is the check's own words.
 		n.reason, n.text = "", []byte(f.Reason)
+	case parser.FaultEtcdDial:
+		// gRPC prints its own state before the error.
+		if _, why, has := bytes.Cut(text, []byte(" Err: ")); has {
+			n.text = why
+		}
 	case parser.FaultAdmissionWebhook, parser.FaultConversionWebhook:
 		// A Service is called as "https://name.namespace.svc:443/".
 		_, url, _ := bytes.Cut(text, []byte("https://"))
