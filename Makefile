@@ -29,7 +29,7 @@ e2e:
 
 # Rewrites the golden files, the generated pages in docs/, and the dashboards.
 generate:
-	UPDATE=1 go test ./cmd/... ./collector ./internal/decode ./internal/report
+	UPDATE=1 go test ./cmd/... ./collector ./internal/catalog ./internal/decode ./internal/report
 	go run -C dashboards/generator .
 
 bench: build

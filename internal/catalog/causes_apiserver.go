@@ -136,7 +136,7 @@ var apiserverCauses = map[Cause]About{
 	},
 	ApiserverErrors: {
 		Title: "The apiserver keeps failing", Explains: unreadable,
-		Means:    "The apiserver keeps failing in itself: it panics and goes on, lacks file descriptors, cannot write its audit log, or cannot fill a cache.",
+		Means:    "It panics and goes on, lacks file descriptors, cannot write its audit log, or cannot fill a cache.",
 		Words:    Words{Summary: "The apiserver could not keep a cache up to date, so its readers got old data or errors.", Next: "Mend what the cited line says of that resource."},
 		Triggers: []Trigger{{Kind: InternalError, Each: EachSubject, Bar: Bar{20, 2 * time.Minute}, Pause: time.Minute}},
 	},
@@ -184,7 +184,7 @@ var apiserverCauses = map[Cause]About{
 	Unexplained: {
 		Title: "Unexplained trouble", Vague: true, Explains: slices.Concat(backlog, leaderless, []Kind{SlowList, HeavyList, Unfinished, Unreachable}),
 		Changes: slices.Concat(admission, policies, apiServices, crds, flowControl),
-		Means:   "Requests were slow or failed, or an unknown error began to repeat, and nothing above fits. The incident quotes them, and says what they have in common.",
+		Means:   "Requests were slow or failed, or an unknown error began to repeat, and no other cause fits. The incident quotes them, and says what they have in common.",
 		Words: Words{
 			Summary: "Requests were slow or failed, and these logs do not say why.",
 			Next:    "Start from what the requests that were hit have in common, and look at the CPU and memory of the control-plane nodes.",

@@ -12,7 +12,7 @@ var clientCauses = map[Cause]About{
 			"Those seem to wait for storage and webhooks. Lists that never ended show who took the memory of an apiserver that was killed.",
 		Words: Words{
 			Summary: "Large lists slowed other requests.",
-			Next:    "Find who lists them in the table of unpaginated lists or of clients, and have them use a limit or a watch.",
+			Next:    "Find who lists them in the tables of `report --tables` or of the page, and have them use a limit or a watch.",
 		},
 		Triggers: []Trigger{{Kind: ListTooLarge, Bar: Bar{3, brief}, Pause: backoff, Told: true, Words: Words{
 			Summary: "A client asked for a list that is too large for etcd to send.",
