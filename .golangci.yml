@@ -120,6 +120,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/report
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/series
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables

@@ -121,7 +121,7 @@ func TestPlantedNamesStayOutOfRedactedReports(t *testing.T) {
 		all := []string{p.files["apiserver"], p.files["etcd"], p.files["audit"]}
 		for _, files := range [][]string{all, all[seed%3:][:1]} {
 			for _, format := range formats {
-				args := slices.Concat([]string{"report", "--top=100", "--format=" + format, "--baseline=" + all[(seed+1)%3]}, files)
+				args := slices.Concat([]string{"report", "--tables", "--top=100", "--format=" + format, "--baseline=" + all[(seed+1)%3]}, files)
 				full := reportOutput(t, nil, args...)
 				wantNone(t, format, full, p.body)
 				wantNone(t, "redacted "+format, reportOutput(t, nil, append(args, "--redact")...), append(p.names, p.body, "policy.example.com")...)
@@ -151,7 +151,7 @@ func TestPlantedNamesStayOutOfWhatIsServed(t *testing.T) {
 	flags := []string{"--source.path=" + p.files["apiserver"], "--source.etcd-path=" + p.files["etcd"], "--source.audit-path=" + p.files["audit"]}
 	usual, full := startServe(t, flags...), startServe(t, append(flags, "--web.report=full")...)
 	// Nor may a stand-in be a digest that a list of names undoes.
-	private := append(p.names[:3:3], p.body, fmt.Sprintf("person-%.4x", sha256.Sum256([]byte("oidc:"+p.names[0]))))
+	private := slices.Concat(p.names[:3], []string{p.body, fmt.Sprintf("person-%.4x", sha256.Sum256([]byte("oidc:"+p.names[0])))})
 	wantNone(t, "/metrics", string(usual.scrape(false)), private...)
 	full.scrape(false)
 	for _, path := range []string{"/", "/?as=file", "/api/v1/report"} {

@@ -16,7 +16,8 @@ func (in *Input) Audit(e *audit.Event) {
 	// Authentication refuses a request before the filter that would write its end.
 	refused := e.Stage == audit.ResponseStarted && e.Code == http.StatusUnauthorized && len(e.Username) == 0
 	ended := e.Stage >= audit.ResponseComplete || refused
-	if !ended && (in.a.Unfinished == nil || !(e.Stage == audit.RequestReceived && is(e.Verb, "list") || e.Stage == audit.ResponseStarted)) {
+	mayNeverEnd := e.Stage == audit.RequestReceived && is(e.Verb, "list") || e.Stage == audit.ResponseStarted
+	if !ended && (in.a.Unfinished == nil || !mayNeverEnd) {
 		return
 	}
 	h := &in.a.half

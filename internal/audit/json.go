@@ -20,9 +20,9 @@ func (d *Decoder) readJSON(line []byte) {
 		case "verb", "Verb":
 			e.Verb = s.stringValue()
 		case "user", "User":
-			e.User.read(s.nested('{'))
+			e.readUser(s.nested('{'))
 		case "impersonatedUser", "ImpersonatedUser":
-			e.As.read(s.nested('{'))
+			e.As.readUser(s.nested('{'))
 		case "sourceIPs", "SourceIps":
 			e.readSourceIPs(s.nested('['))
 		case "userAgent", "UserAgent":
@@ -59,7 +59,7 @@ func (s *scanner) nested(bracket byte) (inner *scanner, more bool) {
 	return s, s.open(bracket)
 }
 
-func (u *User) read(s *scanner, more bool) {
+func (u *User) readUser(s *scanner, more bool) {
 	for ; more; more = s.more() {
 		switch string(s.key()) {
 		case "username":

@@ -67,7 +67,7 @@ func (e *Event) readUsualUser(s *scanner) {
 			s.fail()
 		}
 	}
-	e.User.read(s, s.more())
+	e.readUser(s, s.more())
 }
 
 func (e *Event) readUsualObjectRef(s *scanner) {

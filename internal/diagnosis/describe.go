@@ -56,7 +56,7 @@ func (s *state) describe(r *record, saved bool) (i Incident, told bool) {
 	i.countVictims(all)
 	i.Severity = severityOf(r, all.but(func(c *sign) bool { return c.Actor == r.culprit && c.Actor != "" }), serious)
 	i.Evidence, i.Effects = evidenceOf(r)
-	i.Missing = slices.DeleteFunc(slices.Compact(append(slices.Clone(r.missing), r.trigger.Words.Or(about.Words).Missing)), func(m string) bool { return m == "" })
+	i.Missing = slices.DeleteFunc(slices.Compact(append(slices.Clone(r.missing), r.trigger.Or(about.Words).Missing)), func(m string) bool { return m == "" })
 	if comingUp {
 		i.Missing = append(i.Missing, "A later log: this is usual for some minutes while pods come up, and the log ends before then.")
 	}
@@ -66,7 +66,7 @@ func (s *state) describe(r *record, saved bool) (i Incident, told bool) {
 
 // word fills in the sentences of the catalogue.
 func (s *state) word(i *Incident, r *record) {
-	words, main := r.trigger.Words.Or(r.cause.About().Words), r.own.by(subjectOf)
+	words, main := r.trigger.Or(r.cause.About().Words), r.own.by(subjectOf)
 	subject, first := cmp.Or(r.culprit, r.own.heaviest(subjectOf)), r.own[0]
 	if r.trigger.Each == catalog.MainSubject && len(main) > 0 {
 		subject, first = cmp.Or(r.own.heaviest(subjectOf), subject), main[0][0]

@@ -60,7 +60,7 @@ func (t *Tracker) Marshal(audience catalog.Audience) ([]byte, error) {
 	defer t.Unlock()
 	s := saved{Series: t.Save(), Settled: t.settled, Audience: audience}
 	for _, k := range t.known {
-		kept := savedIncident{*k, k.Incident.Inner, k.OverAt()}
+		kept := savedIncident{*k, k.Inner, k.OverAt()}
 		kept.Victims, kept.Instances = k.Victims[:min(len(k.Victims), maxNamesKept)], k.Instances[:min(len(k.Instances), maxNamesKept)]
 		s.Known = append(s.Known, kept)
 	}

@@ -202,7 +202,7 @@ func chosen[Item any](items []Item, keep func(Item) bool) []Item {
 func (q requests) throttledSection() section {
 	throttled := chosen(q.Refusals, func(f tables.Refusal) bool { return f.Code == tables.Throttled })
 	return table(q.view, "Refused with 429", "By flow control, as a queue was full or took too long.", []string{"Count", q.who}, throttled,
-		func(f tables.Refusal) row { return q.view.occurrenceRow(f.Occurrences, f.User) })
+		func(f tables.Refusal) row { return q.occurrenceRow(f.Occurrences, f.User) })
 }
 
 func (q requests) crowdingSection() section {
@@ -215,7 +215,7 @@ func (q requests) crowdingSection() section {
 func (q requests) failureSection() section {
 	failed := chosen(q.Refusals, func(f tables.Refusal) bool { return f.Code != tables.Throttled })
 	return table(q.view, "Failed requests", "Without 404s and health checks. Denials by admission count as other.", []string{"Count", "Code", q.who}, failed,
-		func(f tables.Refusal) row { return q.view.occurrenceRow(f.Occurrences, f.Code, f.User) })
+		func(f tables.Refusal) row { return q.occurrenceRow(f.Occurrences, f.Code, f.User) })
 }
 
 // failingWebhookSection leaves out what the apiserver's own log has counted exactly.

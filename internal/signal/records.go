@@ -174,11 +174,12 @@ func (r *Recorder) Etcd(f *analysis.EtcdFact) {
 	switch f.Kind {
 	case etcdlog.SlowRequest:
 		n.kind, n.subject = catalog.SlowInEtcd, []byte("request")
-		if f.SQL {
+		switch {
+		case f.SQL:
 			n.subject = []byte(SQLStatement)
-		} else if f.Request.Many && f.Request.Bytes >= large {
+		case f.Request.Many && f.Request.Bytes >= large:
 			n.kind, n.subject, n.resource = catalog.LargeRead, nil, Qualified(nil, f.Request.Resource, f.Request.Group, nil)
-		} else if f.Took < long {
+		case f.Took < long:
 			n.kind = ""
 		}
 	case etcdlog.Started:

@@ -48,7 +48,10 @@ func (n Naming) Name(user []byte) []byte {
 }
 
 // These begin the names of nodes and of service accounts.
-const NodePrefix, ServiceAccountPrefix = "system:node:", "system:serviceaccount:"
+const (
+	NodePrefix           = "system:node:"
+	ServiceAccountPrefix = "system:serviceaccount:"
+)
 
 // ServiceAccount takes the name of one apart.
 func ServiceAccount(user string) (namespace, name string, is bool) {
