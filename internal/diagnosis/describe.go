@@ -129,7 +129,7 @@ func evidenceOf(r *record) (evidence []Reason, effects []Effect) {
 		}
 		return Reason{text, t.At.Evidence()}
 	}
-	isTold := func(s *sign) bool { return s.Kind.Meaning().Says != "" && s.Reason != signal.Again }
+	isTold := func(s *sign) bool { return s.Kind.Meaning().Says != "" && !isAgain(s) }
 	for _, same := range r.own.where(isTold).by(kindOf) {
 		evidence = append(evidence, say(same))
 	}

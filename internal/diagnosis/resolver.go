@@ -190,7 +190,7 @@ func (c *candidate) overrule(other *candidate, isEffect bool) {
 
 func reaches(own signs, bars []bar) bool {
 	return slices.ContainsFunc(bars, func(b bar) bool {
-		failures := own.of(b.kind)
+		failures := own.of(b.kind).but(isAgain)
 		return len(failures) > 0 && failures.count() >= b.Count && failures.span().length() >= b.Lasting
 	})
 }

@@ -170,7 +170,7 @@ func watchStorms(v *view) (all []*candidate) {
 			load := v.surgeOf(v.loadOf(client, catalog.Watches), s.time, true)
 			// Everybody watches anew after an apiserver's start, and Kubernetes' own controllers after theirs, but only once.
 			if !harmed || s.excess < 4*lostTime || s.time.length() < brief || load.known && !load.isSharp() ||
-				s.time.length() < probed && (!isSiteClient(own[0]) || v.window.during(span{s.time.from - brief, s.time.from}).has(catalog.Started, catalog.Silence)) {
+				s.time.length() < probed && (!isSiteClient(own[0]) || len(v.history(catalog.Started, catalog.Silence).during(span{s.time.from - brief, s.time.from})) > 0) {
 				continue
 			}
 			own := others.where(func(c *sign) bool { return slices.Contains(v.open, c) })

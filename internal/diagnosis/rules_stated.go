@@ -171,7 +171,7 @@ func restarts(v *view) (all []*candidate) {
 			case len(later) > 0:
 				c.times[0].to = later[0].Began + closeBy
 			}
-			if stop = stop.but(func(s *sign) bool { return s.Reason == signal.Again }); len(stop) > 0 {
+			if stop = stop.but(isAgain); len(stop) > 0 {
 				c.bars = []bar{{catalog.Stopped, catalog.Bar{Count: several}}}
 			}
 			all = append(all, c)

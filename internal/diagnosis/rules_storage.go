@@ -208,6 +208,10 @@ func (v *view) onlyApiserver(s spell) *candidate {
 
 // starvedApiserver: waits are measured in the apiserver, so all of them grow when it does not run.
 func starvedApiserver(v *view) []*candidate {
+	// A silence around a stop or a start is that of no process at all.
+	frozen := v.open.of(catalog.Silence).but(func(s *sign) bool {
+		return len(v.history(catalog.Started, catalog.Stopped).during(span{s.Began, s.Last}.wider(closeBy, closeBy)).from(s.Origin)) > 0
+	})
 	all := forStalls(v, func(s spell) *candidate {
 		if !v.etcdWasFine(s) || !s.has(catalog.InStorage) {
 			return nil
@@ -217,7 +221,7 @@ func starvedApiserver(v *view) []*candidate {
 		c.note(c.own.total(), etcdWasFine)
 		unrelated := near.of(catalog.SlowWebhook, catalog.InAuthorization, catalog.Computing)
 		places := unrelated.by(func(c *sign) string { return kindOf(c) + c.Subject })
-		switch alone, silences := v.onlyApiserver(s), near.of(catalog.Silence); {
+		switch alone, silences := v.onlyApiserver(s), frozen.during(s.time); {
 		case alone != nil:
 			c.at, c.notes = alone.at, append(c.notes, alone.notes...)
 		case s.of(catalog.EtcdTimedOut).count() >= several && silences.waiting() < s.waiting()/2:
@@ -240,10 +244,10 @@ func starvedApiserver(v *view) []*candidate {
 		}
 	}
 	// A frozen apiserver stamps its requests when it wakes, so they look fast. Only its own log tells that from a restart.
-	for _, own := range v.open.of(catalog.Silence).by(logOf) {
+	for _, own := range frozen.by(logOf) {
 		for _, s := range own.split(closeBy) {
 			t := s.span().wider(closeBy, closeBy)
-			if s.waiting() >= renewDeadline && len(v.covering(catalog.Apiserver, t)) > 0 && !v.window.during(t).from(s[0].Origin).has(catalog.Started, catalog.Stopped) && !v.open.during(t).has(catalog.Unreachable) {
+			if s.waiting() >= renewDeadline && len(v.covering(catalog.Apiserver, t)) > 0 && !v.open.during(t).has(catalog.Unreachable) {
 				all = append(all, &candidate{cause: catalog.ApiserverStarved, fit: inferred, own: s, at: s, times: []span{s.span()}, serious: true})
 			}
 		}

@@ -62,6 +62,8 @@ func isRequest(s *sign) bool { return s.Actor != "" && slices.Contains(catalog.R
 
 func isRefused(s *sign) bool { return s.Reason == signal.Refused }
 
+func isAgain(s *sign) bool { return s.Reason == signal.Again }
+
 // gotNoAnswer reports whether a callee was waited for in vain.
 func gotNoAnswer(s *sign) bool { return s.Reason == "timeout" || s.Reason == "canceled" }
 

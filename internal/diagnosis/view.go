@@ -31,7 +31,7 @@ func (v *view) isRefuted(s *sign) bool {
 	case s.Reason == signal.Doubtful:
 		return len(v.context.from(s.Origin).during(span{s.Last, s.Last + time.Second}).where(isAudited)) > 0
 	case s.Kind == catalog.LeaseSilent:
-		return slices.Contains(v.context.of(catalog.LeaseCall).during(span{s.Last - closeBy, s.Last}).names(subjectOf), s.Subject)
+		return slices.Contains(v.history(catalog.LeaseCall).during(span{s.Last - closeBy, s.Last}).names(subjectOf), s.Subject)
 	case isDeath(s):
 		return v.isOutlived(s)
 	case s.Kind == catalog.Silence:

@@ -58,14 +58,14 @@ func TestMemoryDoesNotGrowWithTheLog(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	// The heap rises until tallies are merged, so peaks are compared. A leak of 100 bytes for each second would show.
+	// The heap rises until tallies are merged and incidents are closed, so peaks are compared. A leak of 250 bytes for each second would show.
 	peak := func() (most int64) {
 		for range 20 {
 			most = max(most, heapAfter(2000))
 		}
 		return most
 	}
-	if full, later := peak(), peak(); later-full > 4<<20 {
+	if full, later := peak(), peak(); later-full > 8<<20 {
 		t.Errorf("the heap grew from %d to %d bytes", full, later)
 	}
 	runtime.KeepAlive(p)

@@ -135,7 +135,9 @@ func TestOneLogAloneIsVagueAndNeverWrong(t *testing.T) {
 			}
 			for _, got := range alarms(reportOn(t, nil, own...)) {
 				if !slices.ContainsFunc(known.Incidents, func(i injected) bool {
-					return (i.accepts(got.Cause) || got.Cause.About().Vague) && (known.Clients[got.Culprit] == nil || slices.Contains(append(i.Culprits, i.Culprit), got.Culprit))
+					// To the apiserver, a member that does not start is just not there.
+					gone := kind == "apiserver" && i.Cause == catalog.EtcdCorrupt && got.Cause == catalog.EtcdUnavailable
+					return (i.accepts(got.Cause) || got.Cause.About().Vague || gone) && (known.Clients[got.Culprit] == nil || slices.Contains(append(i.Culprits, i.Culprit), got.Culprit))
 				}) {
 					t.Errorf("%s gives %v", kind, got)
 				}

@@ -48,6 +48,11 @@ func TestOrdinaryLifeIsToldFromTrouble(t *testing.T) {
 		{"a slow sync", up + end, etcdUp + fsync(1000), ""},
 		{"a slow sync every few minutes", up + end, etcdUp + every(240, 1000, 12, fsync), catalog.EtcdDisk},
 		{"etcd's planned restart", up + every(1, 1000, 10, refused) + end, etcdUp + etcdLine(999, "info", "closing etcd server", "") + etcdLine(1010, "info", "newRaft 1a", ""), ""},
+		{"a leader's planned restart", up + end, etcdUp + etcdLine(999, "info", "received signal; shutting down", "") + etcdLine(999.1, "info", "closing etcd server", "") +
+			etcdLine(999.2, "info", "leadership transfer starting", "") + etcdLine(1010, "info", "newRaft 1a", "") + etcdLine(3000, "info", "saved snapshot", ""), ""},
+		{"etcd told to stop three times", up + end, etcdUp + every(100, 1000, 3, func(at float64) string {
+			return etcdLine(at, "info", "received signal; shutting down", "") + etcdLine(at+10, "info", "newRaft 1a", "")
+		}), catalog.RestartLoop},
 		{"etcd's restart without a word", up + every(1, 1000, 10, refused) + end, etcdUp + etcdLine(1010, "info", "newRaft 1a", ""), catalog.EtcdUnavailable},
 		{"the last lines of an apiserver without etcd", every(0.5, 1000, 60, refused), etcdUp, catalog.EtcdUnavailable},
 		{"etcd's panic", up + end, etcdUp + etcdLine(1000, "panic", "failed to recover v3 backend from snapshot", ""), catalog.EtcdCorrupt},

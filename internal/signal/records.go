@@ -185,7 +185,8 @@ func (r *Recorder) Etcd(f *analysis.EtcdFact) {
 	case etcdlog.Started:
 		n.kind, s.started, s.hasPeers = catalog.Started, true, false
 	case etcdlog.Stopping, etcdlog.LeaderTransfer:
-		if n.kind = catalog.Stopped; f.Repeated || f.Kind == etcdlog.LeaderTransfer {
+		// Only a signal tells it to stop. It also closes its server when a start has failed.
+		if n.kind = catalog.Stopped; f.Repeated || !bytes.HasPrefix(f.Text, []byte("received")) {
 			n.reason = Again
 		}
 	case etcdlog.Election, etcdlog.LeaderLost, etcdlog.LeaderChanged:
