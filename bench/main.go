@@ -45,13 +45,13 @@ func run(args []string) error {
 		{"speed", b.speed}, {"report-speed", withEvents(b.largeCluster)}, {"report-scale", withEvents(b.reportScale)},
 		{"following", b.following}, {"memory", b.memory},
 		{"audit-speed", withEvents(b.auditSpeed)}, {"audit-following", withEvents(b.auditFollowing)}, {"audit-memory", withEvents(b.auditMemory)},
-		{"page", withEvents(b.page)},
+		{"page", withEvents(b.page)}, {"peers", withEvents(b.peers)},
 	}
 	if len(args) > 1 {
 		parts = slices.DeleteFunc(parts, func(p part) bool { return !strings.HasPrefix(p.name, args[1]) })
 	}
 	if len(args) == 0 || len(parts) == 0 {
-		return errors.New("usage: bench EXPORTER [speed|report[-speed|-scale]|following|memory|audit[-speed|-following|-memory]|page]")
+		return errors.New("usage: bench EXPORTER [speed|report[-speed|-scale]|following|memory|audit[-speed|-following|-memory]|page|peers]")
 	}
 	b.exporter = args[0]
 	for _, part := range parts {

@@ -25,11 +25,15 @@ type server struct {
 const deployedMemory = "200MiB"
 
 func (b *bench) serve(source string, flags ...string) (*server, error) {
+	return b.serveOn("127.0.0.1:0", source, flags...)
+}
+
+func (b *bench) serveOn(address, source string, flags ...string) (*server, error) {
 	stateDir, err := os.MkdirTemp(b.dir, "state")
 	if err != nil {
 		return nil, err
 	}
-	s := &server{Cmd: exec.Command(b.exporter, "--source.path="+source, "--web.listen-address=127.0.0.1:0", "--state.file="+stateDir+"/state.json")}
+	s := &server{Cmd: exec.Command(b.exporter, "--source.path="+source, "--web.listen-address="+address, "--state.file="+stateDir+"/state.json")}
 	s.Args = append(s.Args, flags...)
 	s.Env = append(os.Environ(), "GOMEMLIMIT="+deployedMemory)
 	stderr, err1 := s.StderrPipe()

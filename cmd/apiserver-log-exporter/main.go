@@ -39,6 +39,7 @@ var commands = []command{
 	backfillCommand,
 	journalPositionCommand,
 	keepTracesOnCommand,
+	prepareStateDirCommand,
 }
 
 // collectEarly sets GOGC unless the user has. Reading makes little garbage, and a control-plane node is short of memory.

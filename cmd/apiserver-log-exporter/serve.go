@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -32,7 +34,8 @@ type serveFlags struct {
 	apiserver, etcd, audit         paths
 	manager, scheduler             paths
 	start, stateFile, fallbackFile *string
-	telemetryPath, report          *string
+	telemetryPath, report, node    *string
+	peers                          *[]string
 	maxSeries                      *int
 	naming                         *users.Naming
 	hold, reportWindow             *time.Duration
@@ -54,6 +57,8 @@ func declareServeFlags(cmd *kingpin.CmdClause) *serveFlags {
 	f.maxSeries, f.naming = maxSeriesFlag(cmd), usersFlag(cmd)
 	f.hold = cmd.Flag("metrics.new-series-hold", "How long Prometheus sees a new series as 0, so that increase() sees its first event. "+
 		"Keep it above the scrape interval; 0 turns it off.").Default("70s").Duration()
+	f.node = cmd.Flag("cluster.node", "The node that all these logs are on. The default is the host's name if there are peers, and otherwise what the logs' paths say.").String()
+	f.peers = cmd.Flag("cluster.peer", "Another node's exporter, as HOST:PORT. Repeatable, and may include this one. A name stands for all its addresses.").Strings()
 	f.telemetryPath = cmd.Flag("web.telemetry-path", "Path of the metrics.").Default("/metrics").String()
 	f.report = cmd.Flag("web.report", "The live page and /api/v1/report: redacted, full or off.").Default("redacted").Enum("redacted", "full", "off")
 	f.reportWindow = cmd.Flag("web.report-window", "How far back the live page reaches.").Default("6h").Duration()
@@ -80,6 +85,19 @@ func (f *serveFlags) options(env *environment) (exporter.Options, error) {
 		Paths: f.apiserver, EtcdPaths: f.etcd, AuditPaths: f.audit, ControllerManagerPaths: f.manager, SchedulerPaths: f.scheduler,
 		FromEnd: *f.start == "end", Stdin: env.stdin, Location: env.location,
 		StateFile: *f.stateFile, MaxSeries: *f.maxSeries, Users: *f.naming, NewSeriesHold: *f.hold, Logger: env.logger,
+		Node: *f.node, WebConfigFile: *f.web.WebConfigFile, Peers: strings.Fields(strings.ReplaceAll(strings.Join(*f.peers, " "), ",", " ")),
+	}
+	for _, peer := range opts.Peers {
+		host, port, _ := net.SplitHostPort(peer)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil || host == "" {
+			return opts, fmt.Errorf("--cluster.peer: %q is not HOST:PORT, such as 192.0.2.1:10470", peer)
+		}
+	}
+	if opts.Node == "" && len(opts.Peers) > 0 {
+		host, err := os.Hostname()
+		if opts.Node = strings.ToLower(host); err != nil {
+			return opts, fmt.Errorf("set --cluster.node: %w", err)
+		}
 	}
 	if *f.report != "off" {
 		opts.ReportWindow, opts.ShowAll = *f.reportWindow, *f.report == "full"
@@ -121,7 +139,7 @@ func serve(ctx context.Context, env *environment, flags *serveFlags, opts export
 	}
 	handler, err := server.NewHandler(server.Options{
 		TelemetryPath: telemetryPath, Metrics: withProcess(e.Metrics()), Held: withProcess(e.HeldMetrics()),
-		Ready: e.Ready(), Logger: env.logger, Report: report,
+		Ready: e.Ready(), Logger: env.logger, Report: report, Signals: e.Signals(),
 	})
 	if err != nil {
 		return err

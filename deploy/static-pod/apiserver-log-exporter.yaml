@@ -38,6 +38,13 @@ spec:
           value: /var/log/pods/kube-system_kube-controller-manager-*/kube-controller-manager/*.log
         - name: APISERVER_LOG_EXPORTER_SOURCE_SCHEDULER_PATH
           value: /var/log/pods/kube-system_kube-scheduler-*/kube-scheduler/*.log
+        - name: APISERVER_LOG_EXPORTER_CLUSTER_NODE
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.nodeName
+        # All control-plane nodes, this one too, such as "192.0.2.1:10470,192.0.2.2:10470,192.0.2.3:10470".
+        - name: APISERVER_LOG_EXPORTER_CLUSTER_PEER
+          value: ""
         - name: GOMEMLIMIT
           value: 200MiB
       resources:

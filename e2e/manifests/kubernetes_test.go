@@ -34,7 +34,7 @@ func TestOnAPIServer(t *testing.T) {
 }
 
 func (c cluster) testChartAccepted(t *testing.T) {
-	const everything = "ConfigMap ConfigMap ConfigMap ConfigMap DaemonSet PodMonitor PrometheusRule"
+	const everything = "ConfigMap ConfigMap ConfigMap ConfigMap DaemonSet PodMonitor PrometheusRule Service Service"
 	for _, test := range []struct {
 		name  string
 		flags []string
@@ -42,9 +42,9 @@ func (c cluster) testChartAccepted(t *testing.T) {
 	}{
 		{"defaults", nil, everything},
 		{"every option", []string{"--values=testdata/every-option.yaml"},
-			"ClusterRole ClusterRoleBinding ConfigMap ConfigMap ConfigMap ConfigMap DaemonSet DaemonSet PodMonitor PrometheusRule ServiceAccount"},
+			"ClusterRole ClusterRoleBinding ConfigMap ConfigMap ConfigMap ConfigMap DaemonSet DaemonSet Ingress NetworkPolicy PodMonitor PrometheusRule Service Service ServiceAccount"},
 		{"beside a sidecar", []string{"--set=daemonSet.enabled=false"}, "ConfigMap ConfigMap ConfigMap ConfigMap PodMonitor PrometheusRule"},
-		{"without the operator", []string{"--set=podMonitor.enabled=false,prometheusRule.enabled=false,dashboards.enabled=false"}, "DaemonSet"},
+		{"without the operator", []string{"--set=podMonitor.enabled=false,prometheusRule.enabled=false,dashboards.enabled=false"}, "DaemonSet Service Service"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			harness.Run(t, "helm", append([]string{"lint", "--strict", chart}, test.flags...)...)
@@ -185,7 +185,7 @@ func (c cluster) testHelmInstall(t *testing.T) {
 	t.Chdir(harness.RepoPath())
 	t.Setenv("IMAGE", "localhost/apiserver-log-exporter:dev")
 	installed := func() []string {
-		return strings.Fields(harness.Run(t, "kubectl", "get", "daemonsets,podmonitors,prometheusrules,configmaps", "--output=name",
+		return strings.Fields(harness.Run(t, "kubectl", "get", "daemonsets,podmonitors,prometheusrules,configmaps,services", "--output=name",
 			"--namespace=kube-system", "--selector=app.kubernetes.io/name=apiserver-log-exporter"))
 	}
 	for range 2 { // The second time is an upgrade.

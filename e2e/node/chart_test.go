@@ -30,8 +30,9 @@ func (c *cluster) testChart(t *testing.T) {
 	if notes := c.follow(t, "Install the chart"); !strings.Contains(notes, "NO ALERT WILL FIRE YET") {
 		t.Errorf("the notes do not say that this cluster has no Prometheus operator:\n%s", notes)
 	}
-	c.expectCheck(t, "traces      off", "not read: etcd's log", "as long as the pod")
-	c.podAddress = c.Run(t, kubectl+"get pods --namespace kube-system --selector app.kubernetes.io/name=apiserver-log-exporter --output jsonpath={..status.podIP}")
+	c.expectCheck(t, "traces      off", "not read: etcd's log")
+	const findPod = kubectl + "get pods --namespace kube-system --selector app.kubernetes.io/name=apiserver-log-exporter --output jsonpath={..status.podIP}"
+	c.podAddress = c.Run(t, findPod)
 	c.expectTotals(t)
 	c.checkContainer(t, "1.0.0")
 	c.expectMetric(t, `apiserverlog_log_up{log="etcd"}`, 0)
@@ -50,12 +51,23 @@ func (c *cluster) testChart(t *testing.T) {
 	c.failWebhook(t, 2)
 	c.expectTotals(t)
 
+	// A new pod finds the state on a node that nobody has prepared.
+	c.Run(t, "test -s /var/lib/apiserver-log-exporter/state")
+	c.Run(t, kubectl+"rollout restart --namespace kube-system daemonset/apiserver-log-exporter")
+	c.expectCheck(t)
+	c.podAddress = c.Run(t, findPod)
+	c.expectTotals(t)
+	if said := c.Run(t, kubectl+"logs --namespace kube-system daemonset/apiserver-log-exporter"); !strings.Contains(said, "Restored positions and totals") {
+		t.Errorf("the new pod began afresh:\n%s", said)
+	}
+
 	c.testKeepTracesOn(t)
 
 	c.follow(t, "Remove the chart")
 	c.waitForNoExporter(t)
 	c.Run(t, "printf 0 | "+kubectl+"replace --raw /debug/flags/v --filename -")
 	c.podAddress = ""
+	c.Run(t, "rm -r /var/lib/apiserver-log-exporter")
 	kill(t, c.Sandbox, "kube-scheduler")
 	kill(t, c.Sandbox, "kube-controller-manager")
 }

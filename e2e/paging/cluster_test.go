@@ -2,14 +2,12 @@ package paging
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -27,7 +25,9 @@ const (
 	// suspect is an ordinary client until a fault needs a culprit. busiest is never one.
 	suspect = "system:serviceaccount:shop:indexer"
 	busiest = "system:serviceaccount:shop:poller"
-	webhook = "images.policy.example.com"
+	// deployer registers the webhook.
+	deployer = "system:serviceaccount:platform:deployer"
+	webhook  = "images.policy.example.com"
 )
 
 var (
@@ -35,103 +35,124 @@ var (
 	controllers = []string{suspect, "system:serviceaccount:billing:operator", "system:serviceaccount:media:operator", "system:serviceaccount:search:operator"}
 )
 
-// cluster is an apiserver with its etcd, a webhook, and clients. Its name is its `cluster` label.
+// cluster is a control plane with its clients. Its name is its `cluster` label.
 type cluster struct {
-	*harness.APIServer
-	name      string
-	exporters []string // Each host:port reads the same logs, as apiservers share one incident.
-	auditLog  string
-	webhook   *httptest.Server
-
-	stopTraffic func()
-	fault       fault
+	name  string
+	nodes []*node
+	// faults are what has been done to it so far.
+	faults []*fault
 }
 
-func newCluster(t *testing.T, name string, exporters int) *cluster {
+// node is an apiserver with its member of etcd, its exporter, and the clients that a load balancer has given it.
+type node struct {
+	*harness.APIServer
+	name, auditLog string
+	// address is the exporter's.
+	address       string
+	exporter      *harness.Process
+	exporterFlags []string
+	stopTraffic   func()
+}
+
+func newCluster(t *testing.T, name string, nodes int) *cluster {
 	t.Helper()
-	c := &cluster{name: name, auditLog: filepath.Join(t.TempDir(), "audit.log")}
-	for range exporters {
-		c.exporters = append(c.exporters, harness.FreeAddress(t))
+	c := &cluster{name: name}
+	for i := range nodes {
+		c.nodes = append(c.nodes, &node{name: fmt.Sprint("cp-", i+1), address: harness.FreeAddress(t), auditLog: filepath.Join(t.TempDir(), "audit.log")})
 	}
 	return c
 }
 
 func (c *cluster) start(t *testing.T) {
 	t.Helper()
-	c.APIServer = harness.StartAPIServerOn(t, harness.StartEtcdOf(t, harness.CurrentEtcd), harness.CurrentAPIServer, "--v=2",
-		"--audit-policy-file="+harness.RepoPath("deploy", "audit", "audit-policy.yaml"), "--audit-log-path="+c.auditLog)
-	for _, address := range c.exporters {
-		harness.StartExporter(t, address,
-			"--source.path="+c.LogPath, "--source.etcd-path="+c.Etcd.LogPath, "--source.audit-path="+c.auditLog,
-			"--source.timezone="+time.Local.String(), // klog writes local time.
-			"--metrics.new-series-hold=35s")
+	for i, member := range harness.StartEtcdMembers(t, harness.CurrentEtcd, len(c.nodes)) {
+		n := c.nodes[i]
+		n.APIServer = harness.StartAPIServerOn(t, member, harness.CurrentAPIServer, "--v=2",
+			"--feature-gates=APIServerIdentity=false", // On one host they would fight over one lease.
+			"--audit-policy-file="+harness.RepoPath("deploy", "audit", "audit-policy.yaml"), "--audit-log-path="+n.auditLog)
+		n.exporterFlags = []string{
+			"--source.path=" + n.LogPath, "--source.etcd-path=" + member.LogPath, "--source.audit-path=" + n.auditLog,
+			"--source.timezone=" + time.Local.String(), // klog writes local time.
+			"--metrics.new-series-hold=35s", "--state.file=" + filepath.Join(t.TempDir(), "state"), "--cluster.node=" + n.name,
+		}
+		for _, peer := range c.nodes {
+			n.exporterFlags = append(n.exporterFlags, "--cluster.peer="+peer.address)
+		}
+		n.startExporter(t)
+		n.furnish(t)
+		n.startTraffic(t)
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			c.keepLogs(t)
+			dir := strings.TrimSpace(harness.Run(t, "mktemp", "--directory", "--tmpdir", "paging-"+c.name+"-XXXX"))
+			t.Logf("the logs of %s are kept in %s", c.name, c.saveLogs(t, dir))
 		}
 	})
+}
 
+// furnish makes what the node's clients work on.
+func (n *node) furnish(t *testing.T) {
+	t.Helper()
 	// An apiserver can be ready before it has made its namespaces.
 	harness.Eventually(t, time.Minute, "the default namespace exists", func() error {
-		_, err := c.Do(t.Context(), http.MethodGet, "/api/v1/namespaces/default", "")
+		_, err := n.Do(t.Context(), http.MethodGet, "/api/v1/namespaces/default", "")
 		return err
 	})
-	c.Create(t, "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings", `{"metadata": {"name": "everyone"},
+	n.Create(t, "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", `{"metadata": {"generateName": "everyone-"},
 		"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [{"kind": "Group", "name": "system:authenticated"}]}`)
 	for i := range leaders {
-		c.Create(t, leases, fmt.Sprintf(`{"metadata": {"name": "leader-%d"}}`, i))
+		n.Create(t, leases, fmt.Sprintf(`{"metadata": {"name": "%s-%d"}}`, n.name, i))
 	}
 	for i := range controllers {
-		c.Create(t, configMaps, fmt.Sprintf(`{"metadata": {"name": "settings-%d", "labels": {"checked": "yes"}}}`, i))
+		n.Create(t, configMaps, fmt.Sprintf(`{"metadata": {"name": "%s-%d", "labels": {"checked": "yes"}}}`, n.name, i))
 	}
-	c.startWebhook(t)
 }
 
 // stop leaves the exporters running, with logs that have fallen silent.
 func (c *cluster) stop() {
-	c.stopTraffic()
-	c.Kill()
-	c.Etcd.Kill()
+	var all sync.WaitGroup
+	for _, n := range c.nodes {
+		n.stopTraffic()
+	}
+	for _, n := range c.nodes {
+		n.Kill()
+	}
+	for _, n := range c.nodes {
+		all.Go(n.Etcd.Kill)
+	}
+	all.Wait()
 }
 
-// keepLogs puts the three logs where `report` can be run on them.
-func (c *cluster) keepLogs(t *testing.T) {
+func (n *node) startExporter(t *testing.T) {
 	t.Helper()
-	dir := strings.TrimSpace(harness.Run(t, "mktemp", "--directory", "--tmpdir", "paging-"+c.name+"-XXXX"))
-	harness.Run(t, "cp", c.LogPath, c.Etcd.LogPath, c.auditLog, dir)
-	t.Logf("the logs of %s are kept in %s; its fault lasted from %s to %s", c.name, dir, c.fault.began.Format(time.TimeOnly), c.fault.ended.Format(time.TimeOnly))
+	n.exporter = harness.StartExporter(t, n.address, n.exporterFlags...)
 }
 
-func (c *cluster) startWebhook(t *testing.T) {
+// followers returns the nodes whose members of etcd do not lead.
+func (c *cluster) followers() []*node {
+	return slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return n.Etcd.Leads() })
+}
+
+// saveLogs lays them out as a support bundle does.
+func (c *cluster) saveLogs(t *testing.T, dir string) string {
 	t.Helper()
-	c.webhook = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review struct{ Request struct{ UID string } }
-		if json.NewDecoder(r.Body).Decode(&review) != nil {
-			return // The apiserver has hung up.
+	for _, n := range c.nodes {
+		for name, path := range map[string]string{"apiserver.log": n.LogPath, "etcd.log": n.Etcd.LogPath, "audit.log": n.auditLog} {
+			harness.WriteFile(t, filepath.Join(dir, "nodes", n.name, name), harness.ReadFile(t, path))
 		}
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = fmt.Fprintf(w, `{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": %q, "allowed": true}}`, review.Request.UID)
-	}))
-	t.Cleanup(c.webhook.Close)
-	authority := "-----BEGIN CERTIFICATE-----\n" + base64.StdEncoding.EncodeToString(c.webhook.Certificate().Raw) + "\n-----END CERTIFICATE-----\n"
-	c.Create(t, webhooks, fmt.Sprintf(`{"metadata": {"name": "images"}, "webhooks": [{
-		"name": %q, "failurePolicy": "Fail", "sideEffects": "None", "admissionReviewVersions": ["v1"],
-		"clientConfig": {"url": %q, "caBundle": %q},
-		"objectSelector": {"matchLabels": {"checked": "yes"}},
-		"rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["UPDATE"]}]
-	}]}`, webhook, c.webhook.URL, base64.StdEncoding.EncodeToString([]byte(authority))))
+	}
+	return dir
 }
 
 // client is one user of a cluster. Whether its requests succeed is for the alerts to say.
 type client struct{ *harness.APIServer }
 
-func (c *cluster) client(t *testing.T, user string) client {
+func (n *node) client(t *testing.T, user string) client {
 	t.Helper()
 	if strings.HasPrefix(user, "system:serviceaccount:") {
-		return client{c.As(t, user, "system:serviceaccounts")}
+		return client{n.As(t, user, "system:serviceaccounts")}
 	}
-	return client{c.As(t, user)}
+	return client{n.As(t, user)}
 }
 
 // send drops the answer unread, to leave the processor to the apiserver. Like client-go, it waits when told to.
@@ -189,25 +210,23 @@ func (l *loops) stop() {
 }
 
 // startTraffic is a small cluster's day: elections, controllers, and one client that polls.
-func (c *cluster) startTraffic(t *testing.T) {
+func (n *node) startTraffic(t *testing.T) {
 	t.Helper()
 	traffic := newLoops(t)
-	c.stopTraffic = traffic.stop
+	n.stopTraffic = traffic.stop
 	for i, user := range leaders {
-		leader := c.client(t, user)
-		traffic.every(2*time.Second, func(n int) {
-			leader.send(http.MethodPatch, fmt.Sprintf("%s/leader-%d?timeout=5s", leases, i), fmt.Sprintf(`{"spec": {"leaseTransitions": %d}}`, n))
+		leader := n.client(t, user)
+		traffic.every(2*time.Second, func(turn int) {
+			leader.send(http.MethodPatch, fmt.Sprintf("%s/%s-%d?timeout=5s", leases, n.name, i), fmt.Sprintf(`{"spec": {"leaseTransitions": %d}}`, turn))
 		})
 	}
 	for i, user := range controllers {
-		controller, settings := c.client(t, user), fmt.Sprintf("%s/settings-%d?timeout=10s", configMaps, i)
+		controller, settings := n.client(t, user), fmt.Sprintf("%s/%s-%d?timeout=10s", configMaps, n.name, i)
 		traffic.every(time.Second, func(int) { controller.send(http.MethodGet, settings, "") })
-		traffic.every(2*time.Second, func(n int) {
-			controller.send(http.MethodPatch, settings, fmt.Sprintf(`{"data": {"seen": "%d"}}`, n))
+		traffic.every(2*time.Second, func(turn int) {
+			controller.send(http.MethodPatch, settings, fmt.Sprintf(`{"data": {"seen": "%d"}}`, turn))
 		})
 	}
-	poller := c.client(t, busiest)
-	for range 2 {
-		traffic.every(150*time.Millisecond, func(int) { poller.send(http.MethodGet, configMaps+"/settings-0", "") })
-	}
+	poller := n.client(t, busiest)
+	traffic.every(150*time.Millisecond, func(int) { poller.send(http.MethodGet, configMaps+"/cp-1-0", "") })
 }

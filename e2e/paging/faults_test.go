@@ -5,90 +5,165 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/harness"
 )
 
 const archive = "/api/v1/namespaces/default/secrets"
 
 // fault is what was done to a cluster, and so what its notification has to say.
 type fault struct {
-	cause, culprit string
-	began, ended   time.Time
+	cause string
+	// culprit is a pattern. node is empty for a fault that is on none.
+	culprit, node string
+	// changedBy is the user whose write brought it about.
+	changedBy string
+	// begin returns what mends it.
+	begin        func() (mend func())
+	began, ended time.Time
 }
 
-// inject records a fault around begin and the function that begin returns, which mends it.
-func (c *cluster) inject(cause, culprit string, begin func() (mend func())) (mend func()) {
-	c.fault = fault{cause: cause, culprit: culprit, began: time.Now()}
-	end := begin()
-	return func() {
-		end()
-		c.fault.ended = time.Now()
+// suffer has some faults go on together.
+func (c *cluster) suffer(faults ...*fault) {
+	var mends []func()
+	for _, f := range faults {
+		f.began, c.faults = time.Now(), append(c.faults, f)
+		mends = append(mends, f.begin())
+	}
+	time.Sleep(faultTime)
+	for i, f := range faults {
+		mends[i]()
+		f.ended = time.Now()
 	}
 }
 
-func (c *cluster) slowDisk(t *testing.T) (mend func()) {
+func (n *node) slowDisk(t *testing.T) *fault {
 	t.Helper()
-	return c.inject("etcd_disk", "", func() func() { return c.Etcd.SlowDisk(t, 1200*time.Millisecond) })
+	return &fault{cause: "etcd_disk", node: n.name, begin: func() func() { return n.Etcd.SlowDisk(t, 1200*time.Millisecond) }}
 }
 
-func (c *cluster) loseEtcd(t *testing.T) (mend func()) {
-	t.Helper()
-	return c.inject("etcd_unavailable", strings.TrimPrefix(c.Etcd.URL, "http://"), func() func() {
-		c.Etcd.Kill()
-		return func() { c.Etcd.Restart(t) }
-	})
+func (c *cluster) slowNetwork() *fault {
+	delay := func(d time.Duration) {
+		for _, n := range c.nodes {
+			n.Etcd.DelayPeers(d)
+		}
+	}
+	return &fault{cause: "etcd_network", begin: func() func() {
+		delay(350 * time.Millisecond)
+		return func() { delay(0) }
+	}}
 }
 
-func (c *cluster) killWebhook(t *testing.T) (mend func()) {
+// starve lets the apiserver run for a hundredth of the time.
+func (n *node) starve(t *testing.T) *fault {
 	t.Helper()
-	return c.inject("admission_webhook", webhook, func() func() {
-		c.webhook.Close()
+	return &fault{cause: "apiserver_starved", node: n.name, begin: func() func() {
+		turns := newLoops(t)
+		turns.every(8*time.Millisecond, func(int) {
+			n.Signal(t, syscall.SIGSTOP)
+			time.Sleep(800 * time.Millisecond)
+			n.Signal(t, syscall.SIGCONT)
+		})
+		return turns.stop
+	}}
+}
+
+// lose is a power cut. The culprit is the member, by the address or the ID under which the others miss it.
+func (n *node) lose(t *testing.T) *fault {
+	t.Helper()
+	return &fault{cause: "etcd_unavailable", culprit: `127\.0\.0\.1:\d+|[0-9a-f]+`, node: n.name, begin: func() func() {
+		n.exporter.Kill()
+		n.Kill()
+		n.Etcd.Kill()
+		n.stopTraffic()
+		return func() { n.boot(t) }
+	}}
+}
+
+func (n *node) boot(t *testing.T) {
+	t.Helper()
+	n.Etcd.Restart(t)
+	n.startExporter(t)
+	n.Restart(t)
+	n.startTraffic(t)
+}
+
+// restartInOrder takes the clients away first, as a load balancer does.
+func (n *node) restartInOrder(t *testing.T) {
+	t.Helper()
+	n.stopTraffic()
+	n.Stop()
+	n.Etcd.Stop()
+	n.exporter.Stop()
+	n.boot(t)
+}
+
+func (n *node) loseEtcd(t *testing.T) *fault {
+	t.Helper()
+	return &fault{cause: "etcd_unavailable", culprit: regexp.QuoteMeta(strings.TrimPrefix(n.Etcd.URL, "http://")), begin: func() func() {
+		n.Etcd.Kill()
+		return func() { n.Etcd.Restart(t) }
+	}}
+}
+
+// addDeadWebhook registers one that nothing serves.
+func (n *node) addDeadWebhook(t *testing.T) *fault {
+	t.Helper()
+	return &fault{cause: "admission_webhook", culprit: regexp.QuoteMeta(webhook), changedBy: deployer, begin: func() func() {
+		n.client(t, deployer).Create(t, webhooks, fmt.Sprintf(`{"metadata": {"name": "images"}, "webhooks": [{
+			"name": %q, "failurePolicy": "Fail", "sideEffects": "None", "admissionReviewVersions": ["v1"],
+			"clientConfig": {"url": "https://%s"}, "objectSelector": {"matchLabels": {"checked": "yes"}},
+			"rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["UPDATE"]}]
+		}]}`, webhook, harness.FreeAddress(t)))
 		return func() {
-			if _, err := c.Do(t.Context(), http.MethodDelete, webhooks+"/images", ""); err != nil {
-				t.Fatal(err)
+			if _, err := n.Do(t.Context(), http.MethodDelete, webhooks+"/images", ""); err != nil {
+				t.Error(err)
 			}
 		}
-	})
+	}}
 }
 
 // limitControllers puts the controllers into one small priority level, as a cluster with tenants does.
-func (c *cluster) limitControllers(t *testing.T) {
+func (n *node) limitControllers(t *testing.T) {
 	t.Helper()
-	c.Create(t, flowControl+"/prioritylevelconfigurations", `{"metadata": {"name": "tenants"}, "spec": {"type": "Limited", "limited": {
+	n.Create(t, flowControl+"/prioritylevelconfigurations", `{"metadata": {"name": "tenants"}, "spec": {"type": "Limited", "limited": {
 		"nominalConcurrencyShares": 1, "borrowingLimitPercent": 0,
 		"limitResponse": {"type": "Queue", "queuing": {"queues": 16, "handSize": 4, "queueLengthLimit": 30}}}}}`)
-	c.Create(t, flowControl+"/flowschemas", `{"metadata": {"name": "tenants"}, "spec": {
+	n.Create(t, flowControl+"/flowschemas", `{"metadata": {"name": "tenants"}, "spec": {
 		"matchingPrecedence": 1000, "priorityLevelConfiguration": {"name": "tenants"}, "rules": [{
 			"subjects": [{"kind": "Group", "group": {"name": "system:serviceaccounts"}}],
 			"resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"]}]}]}}`)
 }
 
-func (c *cluster) flood(t *testing.T) (mend func()) {
+func (n *node) flood(t *testing.T) *fault {
 	t.Helper()
-	return c.inject("request_flood", suspect, func() func() { return c.hammer(t, 400, configMaps+"?limit=500") })
+	return &fault{cause: "request_flood", culprit: suspect, begin: func() func() { return n.hammer(t, 400, configMaps+"?limit=500") }}
 }
 
 // fillArchive stores 16 MB that do not compress.
-func (c *cluster) fillArchive(t *testing.T) {
+func (n *node) fillArchive(t *testing.T) {
 	t.Helper()
 	content := make([]byte, 80_000)
 	for i := range 200 {
 		rand.Read(content)
-		c.Create(t, archive, fmt.Sprintf(`{"metadata": {"name": "release-%d"}, "data": {"content": %q}}`, i, base64.StdEncoding.EncodeToString(content)))
+		n.Create(t, archive, fmt.Sprintf(`{"metadata": {"name": "release-%d"}, "data": {"content": %q}}`, i, base64.StdEncoding.EncodeToString(content)))
 	}
 }
 
-func (c *cluster) listStorm(t *testing.T) (mend func()) {
+func (n *node) listStorm(t *testing.T) *fault {
 	t.Helper()
-	return c.inject("expensive_lists", suspect, func() func() { return c.hammer(t, 32, archive) })
+	return &fault{cause: "expensive_lists", culprit: suspect, node: n.name, begin: func() func() { return n.hammer(t, 32, archive) }}
 }
 
 // hammer has the suspect keep that many requests open.
-func (c *cluster) hammer(t *testing.T, open int, path string) (stop func()) {
+func (n *node) hammer(t *testing.T, open int, path string) (stop func()) {
 	t.Helper()
-	load, culprit := newLoops(t), c.client(t, suspect)
+	load, culprit := newLoops(t), n.client(t, suspect)
 	for range open {
 		load.every(time.Millisecond, func(int) { culprit.send(http.MethodGet, path, "") })
 	}
@@ -96,21 +171,13 @@ func (c *cluster) hammer(t *testing.T, open int, path string) (stop func()) {
 }
 
 // beBusy adds many requests that fail in everyday ways: 404, 409 and 403.
-func (c *cluster) beBusy(t *testing.T) (stop func()) {
+func (n *node) beBusy(t *testing.T) (stop func()) {
 	t.Helper()
-	load, operator := newLoops(t), c.client(t, controllers[1])
+	load, operator := newLoops(t), n.client(t, controllers[1])
 	const pause = 80 * time.Millisecond
 	load.every(pause, func(int) { operator.send(http.MethodGet, configMaps+"/overrides", "") })
-	load.every(pause, func(int) { operator.send(http.MethodPost, configMaps, `{"metadata": {"name": "settings-1"}}`) })
+	load.every(pause, func(int) { operator.send(http.MethodPost, configMaps, `{"metadata": {"name": "cp-1-1"}}`) })
 	load.every(pause, func(int) { operator.send(http.MethodGet, "/apis/apps/v1/deployments?limit=500", "") })
 	load.every(pause, func(int) { operator.send(http.MethodGet, configMaps+"?limit=50", "") })
 	return load.stop
-}
-
-// restartInOrder takes the clients away first, as a load balancer does.
-func (c *cluster) restartInOrder(t *testing.T) {
-	t.Helper()
-	c.stopTraffic()
-	c.Restart(t)
-	c.startTraffic(t)
 }

@@ -18,14 +18,14 @@ import (
 // notification is one message of Alertmanager to people.
 type notification struct {
 	Status       string
-	CommonLabels struct{ Cluster string }
+	CommonLabels struct{ Cluster, Cause string }
 	Alerts       []alert
 
 	received time.Time
 }
 
 type alert struct {
-	Labels      struct{ Alertname, Cause, Culprit, Severity string }
+	Labels      struct{ Alertname, Cause, Culprit, Node, Severity string }
 	Annotations struct {
 		Summary     string
 		Description string
@@ -65,7 +65,9 @@ func startPager(t *testing.T, clusters []*cluster) *pager {
 
 	var targets strings.Builder
 	for _, c := range clusters {
-		fmt.Fprintf(&targets, "      - {targets: ['%s'], labels: {cluster: %s}}\n", strings.Join(c.exporters, "', '"), c.name)
+		for _, n := range c.nodes {
+			fmt.Fprintf(&targets, "      - {targets: ['%s'], labels: {cluster: %s}}\n", n.address, c.name)
+		}
 	}
 	config := harness.ReadFile(t, harness.RepoPath("deploy", "prometheus", "prometheus.yaml"))
 	config = replace(t, config, "      - targets:\n          - 192.0.2.1:10470\n", targets.String())

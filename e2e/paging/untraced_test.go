@@ -8,12 +8,12 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/e2e/internal/harness"
 )
 
-// A control plane as kubeadm leaves it has no traces and no audit log.
-func TestASlowDiskShowsOnADefaultCluster(t *testing.T) {
-	c := newCluster(t, "default", 1)
-	p := startPager(t, []*cluster{c})
+// slowDiskShowsWithoutTraces takes a control plane as kubeadm leaves it, with no traces and no audit log.
+func slowDiskShowsWithoutTraces(t *testing.T) {
+	plain := newCluster(t, "default", 1)
+	p, c := startPager(t, []*cluster{plain}), plain.nodes[0]
 	c.APIServer = harness.StartAPIServerOn(t, harness.StartEtcdOf(t, harness.CurrentEtcd), harness.CurrentAPIServer)
-	harness.StartExporter(t, c.exporters[0], "--source.path="+c.LogPath, "--source.etcd-path="+c.Etcd.LogPath, "--source.timezone="+time.Local.String(),
+	harness.StartExporter(t, c.address, "--source.path="+c.LogPath, "--source.etcd-path="+c.Etcd.LogPath, "--source.timezone="+time.Local.String(),
 		"--metrics.new-series-hold=10s")
 	writers := newLoops(t)
 	for range 5 {

@@ -63,6 +63,9 @@ func (j *Judge) Take(b signal.Block) {
 	}
 }
 
+// IsLate reports whether a block's minute has been judged for good.
+func (j *Judge) IsLate(b signal.Block) bool { return b.Start < j.end-step }
+
 // Settle judges for good what was logged in the whole minutes before a time.
 func (j *Judge) Settle(before signal.Moment) {
 	before = before.Truncate(step)

@@ -84,6 +84,9 @@ func (v *view) lists(client string, s spell) []*candidate {
 	if kills := v.open.during(s.time.wider(0, step)).of(catalog.Killed, catalog.Died); len(kills) > 0 {
 		c.times[0] = s.time.with(kills.span())
 	}
+	if requests := s.where(isRequest); len(v.covering(t.Program, s.time)) > 1 && requests.common(nodeOf, 0.9) != "" {
+		c.at = requests.by(nodeOf)[0]
+	}
 	c.trigger.Summary, c.trigger.Pause = "Large lists of "+resources+" overloaded the apiserver.", probed
 	c.missing = []string{v.lacking(catalog.Audit, s.time, "who made them"), v.lacking(catalog.Etcd, s.time, "whether its disk was slow too")}
 	switch {

@@ -77,6 +77,12 @@ func (v *view) worked(failures signs) bool {
 // refinements add what other signs tell of a stated failure.
 var refinements = map[catalog.Kind]func(*view, *candidate){
 	catalog.NoSpace: whoFilled,
+	catalog.PeerLost: func(v *view, c *candidate) {
+		// A member that is being restarted says so first.
+		if c.at = v.goneMembers(c.own); len(c.at) > 0 && len(v.history(catalog.Stopped).during(c.own.span().wider(step, 0)).from(c.at[0].Origin).where(isEtcds)) == 0 {
+			c.bars[0].Lasting = brief
+		}
+	},
 	catalog.DialFailed: func(v *view, c *candidate) {
 		// Without traces, only timeouts show that requests waited. A restart that was planned has been excused.
 		t := c.own.span().wider(0, brief)
@@ -120,6 +126,25 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 			}
 		}
 	},
+}
+
+// goneMembers returns the last signs of the members that were silent while most others missed a peer. Each member that runs misses it.
+func (v *view) goneMembers(missed signs) (gone signs) {
+	t := missed.span()
+	var members int
+	for origin, log := range v.logs {
+		if origin.Program == catalog.Etcd && log.from < t.from && t.from-log.to < compaction {
+			members++
+			if len(v.window.where(func(s *sign) bool { return s.Origin == origin && s.Began > t.from+time.Second/2 && s.Last < t.to-slack })) == 0 {
+				gone = append(gone, &log.alive)
+			}
+		}
+	}
+	if 2*len(gone) >= members {
+		return nil
+	}
+	slices.SortFunc(gone, func(a, b *sign) int { return cmp.Compare(logOf(a), logOf(b)) })
+	return gone
 }
 
 func isEtcds(s *sign) bool { return s.Program == catalog.Etcd }

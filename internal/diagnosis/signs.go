@@ -73,7 +73,8 @@ func reasonOf(s *sign) string   { return s.Reason }
 func resourceOf(s *sign) string { return s.Resource }
 func kindOf(s *sign) string     { return string(s.Kind) }
 func programOf(s *sign) string  { return string(s.Program) }
-func logOf(s *sign) string      { return string(s.Program) + " " + s.Log }
+func nodeOf(s *sign) string     { return s.Node }
+func logOf(s *sign) string      { return string(s.Program) + " " + s.Node + " " + s.Log }
 
 // clientOf takes all kubelets for one.
 func clientOf(s *sign) string {

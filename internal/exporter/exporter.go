@@ -45,7 +45,10 @@ type Options struct {
 	ReportWindow time.Duration
 	// ShowAll has the page name people and quote the logs.
 	ShowAll bool
-	Logger  *zap.Logger
+	// Node is the one that every log is on, or "" to go by the logs. Peers are asked as WebConfigFile says.
+	Node, WebConfigFile string
+	Peers               []string
+	Logger              *zap.Logger
 }
 
 func (o Options) audience() catalog.Audience {
@@ -108,6 +111,7 @@ func New(opts Options) (*Exporter, error) {
 		return nil, err
 	}
 	if opts.StateFile == "" {
+		e.join(nil)
 		return e, nil
 	}
 	// Where no lock can be made no state can be saved either, and the saver says so.
@@ -115,7 +119,8 @@ func New(opts Options) (*Exporter, error) {
 	if e.lock, err = state.Lock(opts.StateFile); errors.Is(err, state.ErrInUse) {
 		return nil, fmt.Errorf("--state.file: %w", err)
 	}
-	blocked := e.restore()
+	remembered, blocked := e.restore()
+	e.join(remembered)
 	e.saver = newSaver(opts.StateFile, blocked, e.health, opts.Logger)
 	return e, nil
 }
@@ -159,6 +164,10 @@ func (e *Exporter) goLive() {
 	e.health.Lock()
 	e.health.GoLive(time.Time{})
 	e.health.Unlock()
+	if e.judge.cluster != nil {
+		// Judged without them, an incident that is going on would lose its cause for a moment.
+		e.judge.cluster.AwaitAnswers()
+	}
 	e.judge.begin(time.Now())
 	e.judge.tracker.Lock()
 	e.judge.tracker.GoLive(time.Time{})
@@ -176,6 +185,11 @@ func (e *Exporter) progress(changed bool) {
 	if time.Since(e.lastIdle) >= idleInterval {
 		e.lastIdle, changed = time.Now(), e.collector.Analysis().Idle() || changed
 		changed = e.recent.idle() || changed
+		var states []string
+		for _, p := range e.Peers() {
+			states = append(states, string(p.State))
+		}
+		e.health.SetPeers(states)
 	}
 	changed = e.judge.tick(time.Now(), changed) || changed
 	if changed {
@@ -190,6 +204,9 @@ func (e *Exporter) progress(changed bool) {
 // Run follows the log until ctx ends, and then saves the state. It returns an
 // error if the reader has died or hangs, so that frozen numbers are never served.
 func (e *Exporter) Run(ctx context.Context) error {
+	if e.judge.cluster != nil {
+		go e.judge.cluster.Run(ctx)
+	}
 	done := make(chan error, 1)
 	go func() {
 		if e.saver != nil {

@@ -1,8 +1,10 @@
 package exporter
 
 import (
+	"slices"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/cluster"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
@@ -27,6 +29,8 @@ type judge struct {
 	recent   *recent
 	tracker  *incidents.Tracker
 	status   func() []tailer.Status
+	// cluster is nil without peers.
+	cluster *cluster.Cluster
 	// skipBacklog leaves out the incidents that were over at the start.
 	skipBacklog bool
 
@@ -35,6 +39,8 @@ type judge struct {
 	next time.Time
 	// newest is the time of the newest record, and read is when we read it, by our own clock.
 	newest, read time.Time
+	// heard is the time of the latest event in any node's audit log.
+	heard time.Time
 }
 
 func newJudge(r *recent, opts Options, status func() []tailer.Status) *judge {
@@ -42,8 +48,11 @@ func newJudge(r *recent, opts Options, status func() []tailer.Status) *judge {
 	j.tracker.Person = r.summary.Policy.Person
 	j.recorder = signal.Record(r.summary.Analysis(), r.summary.Policy, func(b signal.Block) {
 		j.news = true
-		j.Take(b)
+		if j.Take(b); j.cluster != nil {
+			j.cluster.Publish(b)
+		}
 	})
+	j.recorder.Node = opts.Node
 	return j
 }
 
@@ -63,6 +72,7 @@ func (j *judge) begin(now time.Time) {
 	}
 	j.recent.summary.Analysis().Flush()
 	j.recorder.Flush()
+	j.receive(now)
 	j.judge(now)
 	j.tracker.EndBacklog(j.newest, j.read)
 	j.recent.Unlock()
@@ -77,7 +87,8 @@ func (j *judge) tick(now time.Time, read bool) (changed bool) {
 		j.newest, j.read = newest, now
 	}
 	if !now.Before(j.next) {
-		if j.recorder.Idle(); j.news {
+		j.recorder.Idle()
+		if j.receive(now); j.news {
 			began := time.Now()
 			j.judge(now)
 			j.next = now.Add(min(max(intervalPerCost*time.Since(began), shortestInterval), longestInterval))
@@ -86,7 +97,7 @@ func (j *judge) tick(now time.Time, read bool) (changed bool) {
 		// What has not been judged may keep an incident open.
 		return false
 	}
-	clocks := incidents.Clocks{Now: now, Logs: j.newest.Add(now.Sub(j.read))}
+	clocks := incidents.Clocks{Now: now, Logs: j.newest.Add(now.Sub(j.read)), Heard: j.heard}
 	if clocks.Logs.After(now) {
 		clocks.Logs = now
 	}
@@ -104,7 +115,7 @@ func (j *judge) judge(now time.Time) {
 		lag += log.LagBytes
 	}
 	// The logs are read one after the other, so one that is behind may yet tell of any time.
-	newest := j.recent.newest(now)
+	newest := slices.MinFunc([]time.Time{j.newest, now}, time.Time.Compare)
 	caughtUp := lag < behindBytes && !newest.IsZero()
 	if caughtUp {
 		j.Settle(signal.MomentOf(newest.Add(-lateBy)))

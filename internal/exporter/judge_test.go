@@ -270,3 +270,34 @@ func TestAnIncidentThatWasOverInTheBacklogIsNeverActive(t *testing.T) {
 		}
 	})
 }
+
+func TestTheIncidentInAReleasedStateFileIsKeptAndNotCountedAgain(t *testing.T) {
+	c := readCapture(t, "webhook-down")
+	truth := c.Truth[0]
+	synctest.Test(t, func(t *testing.T) {
+		f := follow(t, c)
+		testlog.Must(t, os.WriteFile(f.stateFile, testlog.ReadFile(t, "state/with-incident.json"), 0o600))
+		f.written = len(c.lines)
+		time.Sleep(5 * time.Minute)
+		f.start()
+		f.wantTotals(map[string]float64{truth.Cause: 1})
+		// The release had counted 19.495836 s of it, and the audit log adds milliseconds.
+		if got := testlog.Gather(t, f.judge.tracker).Sum(t, "incident_seconds_total"); got < 19.495836 || got > 20 {
+			t.Errorf("it has lasted %v s", got)
+		}
+		id := f.Incidents()[0].ID
+
+		// A week later the logs have been rotated away.
+		time.Sleep(7 * 24 * time.Hour)
+		f.written = 0
+		f.restart()
+		kept, known := incidents.Find(f.Incidents(), id)
+		var requests int64
+		for _, n := range kept.Timeline.Requests {
+			requests += n
+		}
+		if !known || kept.Culprit != truth.Culprit || len(kept.Evidence) == 0 || requests == 0 || requests != kept.RequestsHit {
+			t.Errorf("%s opens %+v", id, kept)
+		}
+	})
+}

@@ -14,9 +14,13 @@ func (e *Exporter) snapshot() (*state.Contents, error) {
 	positions, positionsErr := e.tailer.MarshalJSON()
 	totals, totalsErr := e.collector.MarshalJSON()
 	incidents, incidentsErr := e.judge.tracker.Marshal(e.opts.audience())
+	var addresses map[string][]string
+	if e.judge.cluster != nil {
+		addresses = e.judge.cluster.Remembered()
+	}
 	e.health.Lock()
 	defer e.health.Unlock()
-	return &state.Contents{Positions: positions, Totals: totals, Health: e.health.Save(), Incidents: incidents, StandInKey: e.recent.summary.Policy.Key},
+	return &state.Contents{Positions: positions, Totals: totals, Health: e.health.Save(), Incidents: incidents, StandInKey: e.recent.summary.Policy.Key, Peers: addresses},
 		errors.Join(positionsErr, totalsErr, incidentsErr)
 }
 
@@ -26,8 +30,8 @@ func (e *Exporter) finalSnapshot() (*state.Contents, error) {
 	return contents, err
 }
 
-// restore returns why the state file must not be written, if it must not.
-func (e *Exporter) restore() (blocked error) {
+// restore returns the peers' addresses, and why the state file must not be written, if it must not.
+func (e *Exporter) restore() (peers map[string][]string, blocked error) {
 	path, logger := e.opts.StateFile, e.opts.Logger
 	saved, err := state.Load(path)
 	if saved != nil {
@@ -43,7 +47,7 @@ func (e *Exporter) restore() (blocked error) {
 			}
 			e.hold.pausedAt = saved.HoldCutoff
 			logger.Info("Restored positions and totals", zap.String("path", path))
-			return nil
+			return saved.Peers, nil
 		}
 		// Half of it is worse than none. The paths were checked the first time.
 		err = errors.Join(fmt.Errorf("%w: %w", state.ErrCorrupt, err), e.assemble())
@@ -52,12 +56,12 @@ func (e *Exporter) restore() (blocked error) {
 		aside, renameErr := state.SetAside(path)
 		if renameErr == nil {
 			logger.Warn("Set the state file aside and began afresh", zap.String("kept_as", aside), zap.Error(err))
-			return nil
+			return nil, nil
 		}
 		err = errors.Join(err, renameErr)
 	}
 	if err != nil {
-		return fmt.Errorf("left untouched and not restored: %w", err)
+		return nil, fmt.Errorf("left untouched and not restored: %w", err)
 	}
-	return nil
+	return nil, nil
 }

@@ -30,6 +30,7 @@ type Metrics struct {
 	saveErrors *series.Series
 	// These are for the other logs.
 	logUp, logLag, logErrors *series.Vec
+	peers                    *series.Vec
 }
 
 // Log is the metrics of one log.
@@ -86,6 +87,11 @@ func New() *Metrics {
 			Name: "log_errors_total", Type: series.Counter, Absent: true, Labels: []series.Label{log, reasonLabel},
 			Help: "Problems with the files of such a log, by reason.",
 		}),
+		peers: t.Declare(&series.Family{
+			Name: "peers", Type: series.Gauge, Absent: true, Labels: []series.Label{{Name: "state"}},
+			Help:  "The exporters of --cluster.peer, by how they stand with this one.",
+			Notes: "The logs of one that is neither `self` nor `answering` are missing from the incidents.",
+		}),
 		saveErrors: t.Declare(&series.Family{
 			Name: "state_save_errors_total", Type: series.Counter,
 			Help: "Times that --state.file could not be written.",
@@ -103,6 +109,16 @@ func (m *Metrics) AddLog(name string) *Log {
 	return &Log{
 		table: m.Table, up: m.logUp.With(name), lag: m.logLag.With(name),
 		errors: func(reason SourceError) *series.Series { return m.logErrors.With(name, string(reason)) },
+	}
+}
+
+// SetPeers takes the state of each.
+func (m *Metrics) SetPeers(states []string) {
+	m.Lock()
+	defer m.Unlock()
+	m.peers.Reset()
+	for _, state := range states {
+		m.peers.With(state).Add(1)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 )
@@ -101,6 +102,10 @@ func (m *Metrics) activate(i *diagnosis.Incident) {
 	cause, culprit, nodes := string(i.Cause), i.Culprit, strings.Join(i.Nodes, ",")
 	if i.IsUser {
 		culprit = string(m.naming.Name([]byte(m.Person(culprit))))
+	}
+	if i.IsUser && privacy.IsStandIn(culprit) {
+		// Only the exporter on whose node the person was at work knows the name. Another name would be another page.
+		culprit = ""
 	}
 	m.active.With(cause, culprit, nodes, string(i.Severity)).Set(1)
 	m.info.With(cause, culprit, nodes, i.ID, i.Cause.About().Title).Set(1)

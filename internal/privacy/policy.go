@@ -128,6 +128,9 @@ func (p *Policy) HasStandIn(text string) bool {
 	return !p.ShowsAll() && standInPattern.MatchString(text)
 }
 
+// IsStandIn reports whether a name has the form of one.
+func IsStandIn(name string) bool { return name != "" && standInPattern.FindString(name) == name }
+
 // standIn leaves a peer's stand-in as it is, so that all nodes tell of the same.
 func (p *Policy) standIn(sort, name string) string {
 	digest, known := p.standIns[name]

@@ -41,7 +41,22 @@ type Peer struct {
 	Problem string `json:"problem,omitempty"`
 	// LastHeard is when it last answered.
 	LastHeard signal.Time `json:"last_heard,omitzero"`
+	// Minutes are those of which its logs have told, oldest first.
+	Minutes []Minute `json:"minutes"`
 }
+
+// MinutesKept is how far back a Peer's minutes reach.
+const MinutesKept = 6 * time.Hour
+
+// Minute counts a node's audited requests, and those that were slow or failed.
+type Minute struct {
+	Start    signal.Time `json:"start"`
+	Requests int64       `json:"requests"`
+	Hit      int64       `json:"hit"`
+}
+
+// IsGap reports whether its logs are missing from the report.
+func (p Peer) IsGap() bool { return p.State != PeerSelf && p.State != PeerAnswering }
 
 // PeerState says whether a node's logs count in the report.
 type PeerState string
@@ -133,6 +148,15 @@ func (r *Report) Follow(live Live) {
 			blind = append(blind, f)
 		}
 	}
+	for _, p := range live.Peers {
+		if name := cmp.Or(p.Node, p.Address); p.IsGap() {
+			blind = append(blind, Finding{
+				Kind: "peer_" + string(p.State), topic: "the logs of " + name + " are missing",
+				Summary: fmt.Sprintf("The exporter of %s is %s, so trouble on that node may not show: %s.", name, p.State, p.Problem),
+				Next:    "Check that the node is up, that its exporter runs the same release with the same settings, and that this one can reach " + p.Address + ".",
+			})
+		}
+	}
 	for i := range blind {
 		f := &blind[i]
 		f.Severity, f.Evidence, f.blind = catalog.Warning, []signal.Evidence{}, true
@@ -151,6 +175,9 @@ func (r *Report) IsOngoing(i *diagnosis.Incident) bool {
 func (r *Report) IsOver(i *diagnosis.Incident) bool {
 	return r.Live != nil && !r.IsOngoing(i) && !r.Live.Starting && (r.Until.IsZero() || i.OverAt().Before(r.Until.Time)) &&
 		(r.Live.Heard.Before(i.Start.Time) || r.Live.Heard.After(i.OverAt())) &&
+		!slices.ContainsFunc(r.Live.Peers, func(p Peer) bool {
+			return p.IsGap() && slices.Contains(i.Nodes, p.Node) && p.LastHeard.Before(i.OverAt())
+		}) &&
 		!slices.ContainsFunc(r.Live.Logs, func(l FollowedLog) bool {
 			return l.State != LogFollowed && l.State != LogElsewhere && !l.last.After(i.OverAt())
 		})

@@ -12,6 +12,8 @@ import (
 	"github.com/prometheus/common/version"
 	"github.com/prometheus/exporter-toolkit/web"
 	"go.uber.org/zap"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/cluster"
 )
 
 const (
@@ -36,6 +38,8 @@ type Options struct {
 	Logger *zap.Logger
 	// Report is nil if there is to be no live page. Then / lists the routes.
 	Report *ReportOptions
+	// Signals answers the peers.
+	Signals http.Handler
 }
 
 type handler struct {
@@ -91,6 +95,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.landing.ServeHTTP(w, r)
 	case reportPath, incidentsPath:
 		h.report.ServeHTTP(w, r)
+	case cluster.Path:
+		h.opts.Signals.ServeHTTP(w, r)
 	default:
 		http.NotFound(w, r)
 	}

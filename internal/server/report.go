@@ -47,6 +47,7 @@ type Follower interface {
 	// Report lends the summary of a window. The logs wait meanwhile.
 	Report(tables.Window, func(s *tables.Summary, found []diagnosis.Incident, foreign frame.Kind))
 	Status() []tailer.Status
+	Peers() []report.Peer
 	// Incidents are all that are known, with the history.
 	Incidents() []diagnosis.Incident
 }
@@ -248,7 +249,7 @@ func (s *reports) write(out io.Writer, q question, window tables.Window) error {
 
 func (s *reports) live(w tables.Wording, foreign frame.Kind) report.Live {
 	o := s.opts.Report
-	live := report.Live{Now: signal.Time{Time: time.Now().In(o.Location)}, Logs: []report.FollowedLog{}, Peers: []report.Peer{}, Starting: true}
+	live := report.Live{Now: signal.Time{Time: time.Now().In(o.Location)}, Logs: []report.FollowedLog{}, Peers: o.Follower.Peers(), Starting: true}
 	select {
 	case <-s.opts.Ready:
 		live.Starting = false

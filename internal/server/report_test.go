@@ -44,6 +44,8 @@ func (f *follower) Report(window tables.Window, use func(*tables.Summary, []diag
 	use(f.summary.Cut(window), f.known, 0)
 }
 
+func (*follower) Peers() []report.Peer { return []report.Peer{} }
+
 func (f *follower) Incidents() []diagnosis.Incident { return f.known }
 
 var followed = tailer.Status{Name: "apiserver", Patterns: []string{"/var/log/*.log"}, Found: true, Readable: true}

@@ -34,6 +34,9 @@ func namesPerSecond(kind catalog.Kind) int {
 
 // Recorder is an analysis.Consumer that turns facts into blocks.
 type Recorder struct {
+	// Node, if it is set before the first fact, is the one that every log is on.
+	Node string
+
 	policy *privacy.Policy
 	out    func(Block)
 
@@ -101,7 +104,7 @@ func (r *Recorder) source(of *analysis.Source) *source {
 		if pod := of.FirstPod(); pod != "" {
 			log += "/" + r.policy.Show(catalog.NodeName, Clean(pod))
 		}
-		r.latest = &source{Source: of, origin: Origin{programs[of.Kind], r.policy.Show(catalog.NodeName, Clean(of.Node())), log}}
+		r.latest = &source{Source: of, origin: Origin{programs[of.Kind], r.policy.Show(catalog.NodeName, Clean(cmp.Or(r.Node, of.Node()))), log}}
 		r.sources[of] = r.latest
 	}
 	return r.latest
@@ -150,6 +153,10 @@ func (r *Recorder) place(at analysis.Place, auditID []byte) Place {
 	s := r.source(at.Source)
 	if s.file != at.File {
 		s.file, s.shown = at.File, r.policy.Show(catalog.Path, privacy.Clean(at.File.Name))
+		if r.Node != "" {
+			// Every node has a file of that name.
+			s.shown = s.origin.Node + ":" + s.shown
+		}
 	}
 	return Place{MomentOf(at.Time), s.shown, string(auditID[:min(len(auditID), maxAuditIDBytes)]), at.Line, at.Offset}
 }

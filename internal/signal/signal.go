@@ -3,6 +3,7 @@ package signal
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -126,6 +127,22 @@ func (c *Cell) Shown(p *privacy.Policy) Cell {
 	}
 	return shown
 }
+
+// MaxPathBytes bounds the paths of a peer's cells.
+const MaxPathBytes = 512
+
+// IsValid reports whether a Recorder could have made a Cell that comes from elsewhere. Shown takes care of its names.
+func (c *Cell) IsValid() bool {
+	const most, longest = 1e7, 24 * time.Hour
+	isKnown := func(k catalog.Kind) bool {
+		return k == "" || k.Meaning() != catalog.Meaning{} || slices.Contains(loads, k)
+	}
+	return c.Kind != "" && isKnown(c.Kind) && isKnown(c.Quotes) && slices.Contains(slices.Collect(maps.Values(programs)), c.Program) &&
+		c.Count > 0 && c.Count < most && min(c.Seconds, c.Longest, c.Late) >= 0 && max(c.Seconds, c.Longest, c.Late) < most &&
+		c.Began >= max(c.Last-longest, 0) && c.Began <= c.At.Time && c.At.Time <= c.Last
+}
+
+var loads = []catalog.Kind{catalog.Reads, catalog.Lists, catalog.Watches, catalog.Writes}
 
 // Clean returns a name from the log as it would appear in a label.
 func Clean[Text string | []byte](name Text) string {

@@ -31,6 +31,8 @@ type Contents struct {
 	Incidents json.RawMessage `json:"incidents,omitempty"`
 	// StandInKey keeps the stand-ins for names the same from one start to the next.
 	StandInKey []byte `json:"stand_in_key,omitempty"`
+	// Peers are the addresses of each --cluster.peer, for a start at which DNS is down.
+	Peers map[string][]string `json:"peers,omitempty"`
 	// HoldCutoff is only in the file of a clean stop: series born after it had not been shown to Prometheus.
 	HoldCutoff time.Time `json:"hold_cutoff,omitzero"`
 }

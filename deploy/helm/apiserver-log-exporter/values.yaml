@@ -13,16 +13,21 @@ daemonSet:
   newSeriesHold: 35s
   extraArgs: []
   # A Secret whose key web.yaml is the --web.config.file. All its keys appear in
-  # /etc/apiserver-log-exporter, so it can hold the certificates too.
+  # /etc/apiserver-log-exporter, so it can hold the certificates too, and the key
+  # peer-password if it sets passwords.
   webConfigSecret: ""
   # The kubelet's podLogsDir.
   podLogsDir: /var/log/pods
   # The apiserver's --audit-log-path on the node, such as /var/log/kubernetes/audit/audit.log.
   # Group 0 must be able to read it.
   auditLog: ""
-  # Where this directory belongs to securityContext.runAsUser, the totals outlive the pod. Elsewhere
-  # they are kept with the pod, and a new pod counts again from the logs that the node still has.
+  # The totals and the past incidents outlive the pod in this directory of the node.
   stateDir: /var/lib/apiserver-log-exporter
+  # An init container, which runs as root with no capabilities, lets group 0 write in stateDir. Without it
+  # the state lasts only as long as the pod, unless you give the directory to securityContext.runAsUser.
+  prepareStateDir: true
+  # The exporters fetch each other's signals, so that each gives the whole cluster's answer.
+  peers: true
   # Keep it below the memory limit, and well above the 64 MB that a busy exporter holds.
   goMemLimit: 200MiB
   resources:
@@ -47,6 +52,20 @@ daemonSet:
   tolerations:
     - operator: Exists
   priorityClassName: ""
+
+# Leads the host of externalURL to the live page. Set a password first, there or in webConfigSecret.
+ingress:
+  enabled: false
+  className: ""
+  annotations: {}
+  tlsSecret: ""
+
+# Lets the exporters reach only each other and DNS, and be reached only by each other and by `from`.
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers, such as your Prometheus and your ingress controller. With none, any pod with
+  # the label app.kubernetes.io/name=prometheus may connect.
+  from: []
 
 # From Kubernetes 1.31, slow requests are logged only at verbosity 2. This runs a second pod beside
 # each apiserver, which sets that after each start. Leave it off if yours logs at 2 or above already.

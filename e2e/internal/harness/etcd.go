@@ -20,6 +20,8 @@ const (
 type Etcd struct {
 	*Process
 	URL string
+	// peers carries what the other members send it.
+	peers *relay
 }
 
 // StartEtcd runs the old etcd with an empty database.
@@ -37,20 +39,23 @@ func StartEtcdOf(t testing.TB, tool string) *Etcd {
 // StartEtcdMembers runs a cluster of the named etcd with an empty database.
 func StartEtcdMembers(t testing.TB, tool string, count int, flags ...string) []*Etcd {
 	t.Helper()
-	var peers []string
+	var peers, listens []string
+	var relays []*relay
 	for i := range count {
-		peers = append(peers, fmt.Sprintf("member-%d=http://%s", i, FreeAddress(t)))
+		listens = append(listens, FreeAddress(t))
+		relays = append(relays, startRelay(t, listens[i]))
+		peers = append(peers, fmt.Sprintf("member-%d=http://%s", i, relays[i].address))
 	}
 	var members []*Etcd
-	for _, entry := range peers {
+	for i, entry := range peers {
 		name, peer, _ := strings.Cut(entry, "=")
 		client := "http://" + FreeAddress(t)
-		members = append(members, &Etcd{URL: client, Process: Start(t, exec.Command(Tool(t, tool), append([]string{
+		members = append(members, &Etcd{URL: client, peers: relays[i], Process: Start(t, exec.Command(Tool(t, tool), append([]string{
 			"--name=" + name,
 			"--data-dir=" + memoryDir(t),
 			"--listen-client-urls=" + client,
 			"--advertise-client-urls=" + client,
-			"--listen-peer-urls=" + peer,
+			"--listen-peer-urls=http://" + listens[i],
 			"--initial-advertise-peer-urls=" + peer,
 			"--initial-cluster=" + strings.Join(peers, ","),
 		}, flags...)...))})
@@ -66,6 +71,15 @@ func (e *Etcd) Restart(t testing.TB) {
 	t.Helper()
 	e.restart(t)
 	e.WaitReady(t, Client, e.URL+"/health")
+}
+
+// DelayPeers holds the traffic on the connections that other members make to it, in both directions.
+func (e *Etcd) DelayPeers(delay time.Duration) { e.peers.delay.Store(int64(delay)) }
+
+// Leads reports whether it is the leader.
+func (e *Etcd) Leads() bool {
+	metrics, _ := Get(Client, e.URL+"/metrics")
+	return strings.Contains(metrics, "\netcd_server_is_leader 1")
 }
 
 // Pause freezes etcd for a while, which to its clients is a disk that does not answer.

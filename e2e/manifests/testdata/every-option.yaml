@@ -33,3 +33,7 @@ prometheusRule:
     APIServerLogRecentIncident: {enabled: false}
 dashboards:
   annotations: {grafana_folder: Kubernetes}
+ingress: {enabled: true, className: nginx, annotations: {cert-manager.io/cluster-issuer: site}, tlsSecret: apiserver-logs}
+networkPolicy:
+  enabled: true
+  from: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]

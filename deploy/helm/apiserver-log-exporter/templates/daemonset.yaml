@@ -37,6 +37,21 @@ spec:
       imagePullSecrets:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+      {{- if ne (toString $values.prepareStateDir) "false" }}
+      initContainers:
+        # The kubelet makes a missing hostPath for root alone, and fsGroup does not reach it.
+        - name: prepare-state-dir
+          image: {{ include "apiserver-log-exporter.image" . }}
+          imagePullPolicy: {{ $values.imagePullPolicy }}
+          args: [prepare-state-dir, /state]
+          resources:
+            {{- toYaml $values.resources | nindent 12 }}
+          securityContext:
+            {{- omit $values.securityContext "runAsNonRoot" "runAsUser" | merge (dict "runAsUser" 0) | toYaml | nindent 12 }}
+          volumeMounts:
+            - name: state
+              mountPath: /state
+      {{- end }}
       containers:
         - name: log-exporter
           image: {{ include "apiserver-log-exporter.image" . }}
@@ -54,7 +69,6 @@ spec:
             # Files are named here, where `kubectl exec ... check` sees them too.
             - name: APISERVER_LOG_EXPORTER_STATE_FILE
               value: /var/lib/apiserver-log-exporter/state
-            # The kubelet makes a missing hostPath for root alone, and fsGroup does not reach it.
             - name: APISERVER_LOG_EXPORTER_STATE_FALLBACK_FILE
               value: /run/apiserver-log-exporter/state
             - name: APISERVER_LOG_EXPORTER_SOURCE_ETCD_PATH
@@ -66,6 +80,14 @@ spec:
             {{- with $values.auditLog }}
             - name: APISERVER_LOG_EXPORTER_SOURCE_AUDIT_PATH
               value: {{ printf "/var/log/audit/%s" (base .) | quote }}
+            {{- end }}
+            - name: APISERVER_LOG_EXPORTER_CLUSTER_NODE
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- if ne (toString $values.peers) "false" }}
+            - name: APISERVER_LOG_EXPORTER_CLUSTER_PEER
+              value: {{ include "apiserver-log-exporter.service" . }}-peers.{{ .Release.Namespace }}.svc:10470
             {{- end }}
             - name: GOMEMLIMIT
               value: {{ quote $values.goMemLimit }}

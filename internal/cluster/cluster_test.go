@@ -1,0 +1,330 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/prometheus/exporter-toolkit/web"
+	"go.uber.org/zap"
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
+)
+
+func newNode(name string, peers ...string) *Cluster {
+	return New(Options{Node: name, Peers: peers, Logger: zap.NewNop(), Blind: func() string { return "" }}, []byte("key of "+name), nil)
+}
+
+func listen(t *testing.T, h http.Handler) (address string) {
+	t.Helper()
+	s := httptest.NewServer(h)
+	t.Cleanup(s.Close)
+	return s.Listener.Addr().String()
+}
+
+// ask pulls once.
+func (c *Cluster) ask(t *testing.T, address string) error {
+	t.Helper()
+	if c.peers[address] == nil {
+		c.peers[address] = &peer{Peer: report.Peer{Address: address}}
+	}
+	client := newClient(c.opts.WebConfigFile, "127.0.0.1")
+	defer client.transport.CloseIdleConnections()
+	_, err := c.pull(t.Context(), client, c.peers[address])
+	return err
+}
+
+func slowSync(at time.Time) signal.Block {
+	m := signal.MomentOf(at)
+	return signal.Block{Start: m.Truncate(time.Second), Cells: []signal.Cell{{
+		Key:   signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "etcd.log"}, Kind: catalog.SlowSync},
+		Count: 1, Seconds: 2, Longest: 2, Began: m - 2*time.Second, Last: m, At: signal.Place{Time: m},
+	}}}
+}
+
+func (c *Cluster) received() (cells []signal.Cell) {
+	for _, b := range c.Receive(privacy.New(catalog.Site)) {
+		cells = append(cells, b.Cells...)
+	}
+	return cells
+}
+
+// reply is a peer that says just this.
+func reply(h header, cells ...signal.Cell) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(h)
+		for _, cell := range cells {
+			_ = json.NewEncoder(w).Encode(cell)
+		}
+	}
+}
+
+func TestNothingCountsTwice(t *testing.T) {
+	var other atomic.Pointer[Cluster]
+	serve := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { other.Load().ServeHTTP(w, r) })
+	c, addresses, start := newNode("a"), []string{listen(t, serve), listen(t, serve)}, time.Now().Add(-time.Minute)
+	var logged, got int
+	for _, step := range []string{"restart", "log", "ask", "ask", "log", "log", "ask", "log", "restart", "ask", "log", "ask", "restart", "restart", "ask"} {
+		switch step {
+		case "log":
+			other.Load().Publish(slowSync(start.Add(time.Duration(logged) * time.Second)))
+			logged++
+		case "restart":
+			other.Store(newNode("b"))
+			for n := range logged {
+				other.Load().Publish(slowSync(start.Add(time.Duration(n) * time.Second)))
+			}
+		case "ask":
+			testlog.Must(t, errors.Join(c.ask(t, addresses[0]), c.ask(t, addresses[1])))
+			if got += len(c.received()); got != logged {
+				t.Fatalf("%d have come of %d", got, logged)
+			}
+		}
+	}
+}
+
+func TestAPeersTimesAreSetToOurClock(t *testing.T) {
+	for _, ahead := range []time.Duration{-2 * time.Minute, 0, 2 * time.Minute} {
+		c, now := newNode("a"), time.Now()
+		testlog.Must(t, c.ask(t, listen(t, reply(header{Version: version, Node: "b", Run: "1", Now: now.Add(ahead)}, slowSync(now.Add(ahead)).Cells...))))
+		if got := c.received(); len(got) != 1 || signal.TimeOf(got[0].Last).Sub(now).Abs() > 3*time.Second || got[0].Last-got[0].Began != 2*time.Second {
+			t.Errorf("from a clock that is %s ahead comes %+v", ahead, got)
+		}
+	}
+}
+
+func TestAPeersCellsAreUntrusted(t *testing.T) {
+	cell := slowSync(time.Now()).Cells[0]
+	named, negative, future, unknown := cell, cell, slowSync(time.Now().Add(time.Hour)).Cells[0], cell
+	named.Origin = signal.Origin{Program: catalog.Audit, Node: "a", Log: "/home/alice/\x1b[2J" + strings.Repeat("x", 1<<20)}
+	named.Actor, named.Text, named.At.File = "alice@example.com", "alice's words", named.Log
+	negative.Count, unknown.Kind = -1, "made up"
+	c := newNode("a")
+	address := listen(t, reply(header{Version: version, Node: "b\n", Run: "1", Now: time.Now()}, named, negative, future, unknown))
+	testlog.Must(t, c.ask(t, address))
+	got := c.received()
+	if text := fmt.Sprint(got); len(got) != 1 || got[0].Node == "a" || len(text) > 2000 || strings.Contains(text, "alice") || strings.ContainsAny(text, "\x1b\n") {
+		t.Errorf("got %.3000q", text)
+	}
+	if c.peers[address].latest.Blind == "" {
+		t.Error("a cell from the future was dropped without a word")
+	}
+
+	endless := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply(header{Version: version, Node: "c", Run: "1", Now: time.Now()})(w, r)
+		for json.NewEncoder(w).Encode(cell) == nil { //nolint:revive // It ends when we hang up.
+		}
+	}))
+	_, _ = c.ask(t, endless), c.ask(t, endless)
+	if got := len(c.received()); got == 0 || got > maxCells {
+		t.Errorf("a peer that never ends has left %d cells", got)
+	}
+}
+
+// The names in a line are those of Go's fields. If this fails, raise the version.
+func TestTheFormatIsThatOfItsVersion(t *testing.T) {
+	const want = `{"Program":"","Node":"","Log":"","Kind":"","Quotes":"","Actor":"","Subject":"","Reason":"","Verb":"","Resource":"","Service":"","Host":"",` +
+		`"Count":0,"Seconds":0,"Longest":0,"Late":0,"Began":0,"Last":0,"At":{"Time":0,"File":"","AuditID":"","Line":0,"Offset":0},"Text":""}`
+	in := json.NewDecoder(strings.NewReader(want))
+	in.DisallowUnknownFields()
+	if err := in.Decode(new(signal.Cell)); err != nil || version != 1 {
+		t.Errorf("version %d: %v", version, err)
+	}
+}
+
+func await(t *testing.T, c *Cluster, want string) {
+	t.Helper()
+	var got string
+	for deadline := time.Now().Add(time.Minute); got != want; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the peers are %+v, want %s", c.Peers(), want)
+		}
+		got = ""
+		for _, p := range c.Peers() {
+			got += fmt.Sprintf("%s:%s ", p.Node, p.State)
+		}
+	}
+}
+
+func run(t *testing.T, c *Cluster) {
+	t.Helper()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		c.Run(t.Context())
+	}()
+	t.Cleanup(func() { <-done })
+}
+
+func TestEachPeerHasItsState(t *testing.T) {
+	blind, dead := newNode("c"), httptest.NewServer(nil)
+	blind.opts.Blind = func() string { return "its audit log is missing" }
+	dead.Close()
+	for want, address := range map[string]string{
+		"a:self b:answering ": listen(t, newNode("b")), "a:self c:blind ": listen(t, blind), ":silent a:self ": dead.Listener.Addr().String(),
+	} {
+		self := httptest.NewUnstartedServer(nil)
+		c := newNode("a", address, self.Listener.Addr().String())
+		self.Config.Handler = c
+		self.Start()
+		t.Cleanup(self.Close)
+		run(t, c)
+		await(t, c, want)
+	}
+	for _, h := range []http.Handler{http.NotFoundHandler(), reply(header{Version: version + 1, Node: "b"}), newNode("a"), http.RedirectHandler("/elsewhere", http.StatusFound)} {
+		c := newNode("a", listen(t, h))
+		run(t, c)
+		await(t, c, ":incompatible a:self ")
+	}
+}
+
+func TestAddressesAreRememberedWhileDNSIsDown(t *testing.T) {
+	_, port, _ := net.SplitHostPort(listen(t, newNode("b")))
+	var down atomic.Bool
+	usual := lookUp
+	t.Cleanup(func() { lookUp = usual })
+	lookUp = func(context.Context, string, string) ([]netip.Addr, error) {
+		if down.Load() {
+			return nil, errors.New("no answer")
+		}
+		return []netip.Addr{netip.IPv6Loopback(), netip.MustParseAddr("127.0.0.1")}, nil
+	}
+	c := newNode("a", "peers.example:"+port)
+	run(t, c)
+	await(t, c, "a:self b:answering ")
+	down.Store(true)
+	restarted, fresh := New(c.opts, c.key, c.Remembered()), New(c.opts, c.key, nil)
+	run(t, restarted)
+	run(t, fresh)
+	await(t, restarted, "a:self b:answering ")
+	await(t, fresh, ":silent a:self ")
+}
+
+func TestPeersGiveAPersonOneStandIn(t *testing.T) {
+	a, b := newNode("a"), newNode("b")
+	atA, atB := listen(t, a), listen(t, b)
+	stranger := New(newNode("x").opts, []byte("key 1"), nil)
+	for n := 0; digest(stranger.key) > min(digest(a.key), digest(b.key)); n++ {
+		stranger.key = fmt.Append(nil, "key ", n)
+	}
+	for range 2 {
+		testlog.Must(t, errors.Join(a.ask(t, atB), b.ask(t, atA), stranger.ask(t, atA)))
+	}
+	standIn := func(c *Cluster) string {
+		policy := privacy.New(catalog.Site)
+		c.Receive(policy)
+		return policy.Show(catalog.UserName, "alice")
+	}
+	if standIn(a) != standIn(b) || standIn(a) == standIn(stranger) {
+		t.Errorf("alice is %s and %s, and to one that nobody asks %s", standIn(a), standIn(b), standIn(stranger))
+	}
+}
+
+// webConfig returns one that asks for a password, and for a certificate that is its own.
+func webConfig(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	key, err1 := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), DNSNames: []string{"exporter.example"}, IsCA: true, BasicConstraintsValid: true}
+	certificate, err2 := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
+	private, err3 := x509.MarshalECPrivateKey(key)
+	hash, err4 := bcrypt.GenerateFromPassword([]byte("open sesame"), bcrypt.MinCost)
+	testlog.Must(t, errors.Join(err1, err2, err3, err4))
+	for name, content := range map[string][]byte{
+		"tls.crt": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), "tls.key": pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private}),
+		passwordFile: []byte("open sesame\n"),
+		"web.yaml": fmt.Appendf(nil, "tls_server_config: {cert_file: tls.crt, key_file: tls.key, client_ca_file: tls.crt, client_auth_type: RequireAndVerifyClientCert}\n"+
+			"basic_auth_users: {peer: %q}\n", hash),
+	} {
+		testlog.Must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	}
+	return filepath.Join(dir, "web.yaml")
+}
+
+func TestPeersKeepToTheWebConfiguration(t *testing.T) {
+	config, c := webConfig(t), newNode("a")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testlog.Must(t, err)
+	server, address := &http.Server{Handler: newNode("b"), ErrorLog: zap.NewStdLog(zap.NewNop())}, listener.Addr().String()
+	go func() {
+		_ = web.Serve(listener, server, &web.FlagConfig{WebConfigFile: &config, WebListenAddresses: &[]string{address}}, slog.New(slog.DiscardHandler))
+	}()
+	defer listener.Close()
+
+	c.opts.WebConfigFile = config
+	testlog.Must(t, c.ask(t, address))
+	testlog.Must(t, os.Remove(filepath.Join(filepath.Dir(config), passwordFile)))
+	for file, want := range map[string]string{config: passwordFile, webConfig(t): "x509", "": "400"} {
+		c.opts.WebConfigFile = file
+		if err := c.ask(t, address); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want an error with %q, got %v", want, err)
+		}
+	}
+}
+
+// Whatever a peer says, the judge comes through it.
+func FuzzCells(f *testing.F) {
+	var kinds []catalog.Kind
+	for _, cause := range catalog.Causes() {
+		kinds = append(kinds, cause.About().Explains...)
+		for _, trigger := range cause.About().Triggers {
+			kinds = append(kinds, trigger.Kind)
+		}
+	}
+	kinds = append(kinds, catalog.Alive, catalog.Started, catalog.Stopped, catalog.Lists, catalog.Writes, catalog.Watches, catalog.Rewrites, catalog.Instance, catalog.Change)
+	for n := range 256 {
+		f.Add(bytes.Repeat([]byte{byte(n), byte(n / 2), byte(n * 7), byte(n * 13), byte(n * 3)}, 7), "name")
+	}
+	f.Fuzz(func(t *testing.T, choices []byte, name string) {
+		now, c := time.Now(), newNode("a")
+		var cells []signal.Cell
+		for in, b := bytes.NewReader(choices), make([]byte, 4); len(cells) < 100; {
+			if _, err := io.ReadFull(in, b); err != nil {
+				break
+			}
+			cell := slowSync(now.Add(-time.Duration(b[1]) * time.Second)).Cells[0]
+			cell.Kind, cell.Program = kinds[(int(b[0])<<2+int(b[2]>>6))%len(kinds)], []catalog.Program{catalog.Apiserver, catalog.Audit, catalog.Etcd, catalog.Scheduler}[b[2]&3]
+			cell.Count, cell.Seconds, cell.Longest, cell.Late = int64(b[3])+1, signal.Seconds(b[3]&31), signal.Seconds(b[3]&7), signal.Seconds(b[3]&15)
+			for i, field := range []*string{&cell.Actor, &cell.Subject, &cell.Reason, &cell.Resource} {
+				if b[2]&(4<<i) != 0 {
+					*field = name
+				}
+			}
+			cells = append(cells, cell)
+		}
+		testlog.Must(t, c.take(new(peer), header{Node: "b", Run: "1", Now: now}, cells, now, now))
+		policy := privacy.New(catalog.Site)
+		judge := diagnosis.NewJudge(policy)
+		for _, b := range c.Receive(policy) {
+			judge.Take(b)
+		}
+		if _, err := json.Marshal(judge.Incidents(false)); err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -1,0 +1,171 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+)
+
+const (
+	pullEvery, resolveEvery = time.Second, 5 * time.Second
+	// patience is how long a peer, or DNS, may take.
+	patience = 5 * time.Second
+)
+
+// peer is one address.
+type peer struct {
+	report.Peer
+	// name is the one of Options.Peers that gave it.
+	name string
+	stop func()
+	// latest is the header of its last good reply, with the First to ask for next.
+	latest header
+}
+
+// incompatible is an answer that is of no use.
+type incompatible struct{ error }
+
+// Run fetches the peers' blocks until ctx ends.
+func (c *Cluster) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(c.opts.Peers))) {
+		running.Go(func() {
+			for c.follow(ctx, &running, name, nil); ctx.Err() == nil; sleep(ctx, resolveEvery) {
+				c.follow(ctx, &running, name, resolve(ctx, name))
+			}
+		})
+	}
+	running.Wait()
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// lookUp is a variable for the tests.
+var lookUp = net.DefaultResolver.LookupNetIP
+
+// resolve leaves out a name's IPv6 addresses if it has others, as they are of the same nodes.
+func resolve(ctx context.Context, name string) (addresses []string) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	host, port, _ := net.SplitHostPort(name)
+	ips, _ := lookUp(ctx, "ip", host)
+	isOld := func(ip netip.Addr) bool { return ip.Unmap().Is4() }
+	for _, ip := range ips {
+		if isOld(ip) || !slices.ContainsFunc(ips, isOld) {
+			addresses = append(addresses, net.JoinHostPort(ip.Unmap().String(), port))
+		}
+	}
+	slices.Sort(addresses)
+	return addresses[:min(len(addresses), maxAddresses)]
+}
+
+// follow has each address of a name asked, and no other. With none, the name keeps those that it had.
+func (c *Cluster) follow(ctx context.Context, running *sync.WaitGroup, name string, addresses []string) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if len(addresses) > 0 {
+		c.names[name] = addresses
+	}
+	for address, p := range c.peers {
+		if p.name == name && !slices.Contains(c.names[name], address) {
+			p.stop()
+			delete(c.peers, address)
+		}
+	}
+	for _, address := range c.names[name] {
+		if c.peers[address] == nil {
+			ctx, stop := context.WithCancel(ctx)
+			p := &peer{Peer: report.Peer{Address: address, State: report.PeerSilent, Problem: notAsked}, name: name, stop: stop}
+			c.peers[address] = p
+			running.Go(func() { c.keepPulling(ctx, p) })
+		}
+	}
+}
+
+func (c *Cluster) keepPulling(ctx context.Context, p *peer) {
+	host, _, _ := net.SplitHostPort(p.name)
+	client := newClient(c.opts.WebConfigFile, host)
+	defer client.transport.CloseIdleConnections()
+	for p.State != report.PeerSelf {
+		cells, err := c.pull(ctx, client, p)
+		if ctx.Err() != nil {
+			return
+		}
+		state, problem := report.PeerAnswering, p.latest.Blind
+		switch _, useless := errors.AsType[incompatible](err); {
+		case useless:
+			state, problem = report.PeerIncompatible, err.Error()
+		case err != nil:
+			state, problem = report.PeerSilent, err.Error()
+		case p.latest.Run == c.run:
+			state, problem = report.PeerSelf, ""
+		case problem != "":
+			state = report.PeerBlind
+		}
+		if problem = signal.Clean(problem); state != p.State || p.Problem != problem && p.LastHeard.IsZero() {
+			c.opts.Logger.Info("A peer is "+string(state), zap.String("node", p.Node), zap.String("address", p.Address), zap.String("problem", problem))
+		}
+		c.lock.Lock()
+		p.State, p.Problem = state, problem
+		c.lock.Unlock()
+		sleep(ctx, max(pullEvery, time.Duration(cells)*time.Second/cellsPerSecond))
+	}
+}
+
+// pull returns how many cells came.
+func (c *Cluster) pull(ctx context.Context, client *client, p *peer) (cells int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	query, offer := url.Values{"run": {p.latest.Run}, "from": {strconv.Itoa(p.latest.First)}}, http.Header{}
+	c.lock.Lock()
+	// One person must have one stand-in on all nodes, so all take the key whose digest is least.
+	if p.latest.KeyDigest > digest(c.key) {
+		offer.Set(keyHeader, hex.EncodeToString(c.key))
+	}
+	c.lock.Unlock()
+	sent := time.Now()
+	reply, err := client.get(ctx, p.Address, query, offer)
+	if err != nil {
+		return 0, err
+	}
+	defer reply.Close()
+	var h header
+	in, answered := json.NewDecoder(io.LimitReader(reply, maxReplyBytes)), time.Now()
+	if err := in.Decode(&h); err != nil || h.Version != version || h.Node == "" {
+		return 0, incompatible{fmt.Errorf("it does not speak version %d of the peers' format", version)}
+	}
+	var all []signal.Cell
+	// What is cut off at a limit is asked for next.
+	for len(all) < maxCells && err == nil {
+		var cell signal.Cell
+		if err = in.Decode(&cell); err == nil {
+			all = append(all, cell)
+		}
+	}
+	if len(all) == 0 && !errors.Is(err, io.EOF) {
+		return maxCells, cmp.Or(ctx.Err(), error(incompatible{errors.New("its signals cannot be read")}))
+	}
+	return len(all), c.take(p, h, all, sent, answered)
+}
