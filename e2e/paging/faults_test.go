@@ -145,11 +145,11 @@ func (n *node) flood(t *testing.T) *fault {
 	return &fault{cause: "request_flood", culprit: suspect, begin: func() func() { return n.hammer(t, 400, configMaps+"?limit=500") }}
 }
 
-// fillArchive stores 16 MB that do not compress.
+// fillArchive stores 2 MB that do not compress.
 func (n *node) fillArchive(t *testing.T) {
 	t.Helper()
 	content := make([]byte, 80_000)
-	for i := range 200 {
+	for i := range 25 {
 		rand.Read(content)
 		n.Create(t, archive, fmt.Sprintf(`{"metadata": {"name": "release-%d"}, "data": {"content": %q}}`, i, base64.StdEncoding.EncodeToString(content)))
 	}
@@ -157,7 +157,7 @@ func (n *node) fillArchive(t *testing.T) {
 
 func (n *node) listStorm(t *testing.T) *fault {
 	t.Helper()
-	return &fault{cause: "expensive_lists", culprit: suspect, node: n.name, begin: func() func() { return n.hammer(t, 32, archive) }}
+	return &fault{cause: "expensive_lists", culprit: suspect, node: n.name, begin: func() func() { return n.hammer(t, 192, archive) }}
 }
 
 // hammer has the suspect keep that many requests open.

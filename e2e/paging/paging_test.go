@@ -46,9 +46,9 @@ func TestEachFaultPagesOnce(t *testing.T) {
 		first: func() {
 			first.suffer(first.followers()[0].slowDisk(t))
 			time.Sleep(calmTime)
-			first.suffer(first.nodes[2].starve(t))
-			time.Sleep(calmTime)
 			first.suffer(first.followers()[0].lose(t))
+			time.Sleep(calmTime / 2)
+			first.suffer(first.nodes[2].starve(t))
 		},
 		second: func() {
 			second.suffer(second.slowNetwork())
@@ -76,7 +76,8 @@ func TestEachFaultPagesOnce(t *testing.T) {
 		})
 	}
 	together.Wait()
-	time.Sleep(calmTime / 2)
+	// An incident stays open if the logs stop before its end has shown.
+	time.Sleep(faultTime)
 	first.stop()
 	second.stop()
 	single.suffer(single.nodes[0].flood(t))

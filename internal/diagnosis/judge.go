@@ -139,7 +139,10 @@ func (s *state) slide(cells signs, end signal.Moment) {
 			p.span = span{c.Began, c.Last}
 		}
 		if p.span = p.with(span{c.Began, c.Last}); c.Kind == catalog.Alive && c.Reason != signal.Requests {
-			p.alive = *c
+			// The cells of one second are in no order of time.
+			if c.Last >= p.alive.Last || c.Last < p.alive.Last-time.Second {
+				p.alive = *c
+			}
 		} else if c.Kind == catalog.Started {
 			p.started = c.Began
 		}

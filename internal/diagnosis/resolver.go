@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ type rule func(*view) []*candidate
 
 var rules = []rule{
 	statedFailures, restarts, goingOn,
-	slowStorage, slowDisk, slowNetwork, leaderLoss, defragmentation, frozenEtcd, starvedApiserver,
+	slowStorage, slowDisk, slowNetwork, leaderLoss, defragmentation, frozenEtcd, starvedApiserver, starvedApart,
 	admissionWebhooks, accessWebhooks, unreachableServices,
 	expensiveLists, requestFloods, watchStorms, writeLoops, forbiddenClients, unexplained,
 }
@@ -37,6 +38,8 @@ type candidate struct {
 	times []span
 	// at has the signs whose nodes it is on, if the logs show that.
 	at signs
+	// apart is set if no fault on another node can account for its signs.
+	apart bool
 	// explains is beyond what its cause does, and leaves is what it does not take.
 	explains, leaves []catalog.Kind
 
@@ -145,6 +148,14 @@ func (c *candidate) isEffectOf(other *candidate) bool {
 func (v *view) resolve(all []*candidate) (answers []*candidate) {
 	for _, c := range all {
 		v.claim(c)
+	}
+	for _, c := range all {
+		for _, other := range all {
+			if c.apart && len(other.at) > 0 && len(other.at.from(c.at[0].Origin)) == 0 {
+				other.symptoms = other.symptoms.but(func(s *sign) bool { return c.claims[s] })
+				maps.DeleteFunc(other.claims, func(s *sign, _ bool) bool { return c.claims[s] && !slices.Contains(other.own, s) })
+			}
+		}
 	}
 	all = slices.DeleteFunc(all, func(c *candidate) bool { return len(c.claims) == 0 })
 	slices.SortFunc(all, func(a, b *candidate) int {

@@ -28,8 +28,12 @@ func forStalls(v *view, ask func(spell) *candidate) (all []*candidate) {
 
 // etcdWasFine reports whether etcd's log is there, and accounts for next to none of the waits. One line of it does not count.
 func (v *view) etcdWasFine(s spell) bool {
-	slow := v.open.during(s.time).of(catalog.SlowInEtcd, catalog.SlowConsensus, catalog.SlowSync)
-	return len(v.covering(catalog.Etcd, s.time)) > 0 && slow.waiting()-slow.total().Longest.Duration() < s.waiting()/5 && slow.total().Longest.Duration() < s.waiting()/2
+	return len(v.covering(catalog.Etcd, s.time)) > 0 && s.isNotIn(v.open)
+}
+
+func (s spell) isNotIn(etcd signs) bool {
+	slow := etcd.during(s.time).of(catalog.SlowInEtcd, catalog.SlowConsensus, catalog.SlowSync)
+	return slow.waiting()-slow.total().Longest.Duration() < s.waiting()/5 && slow.total().Longest.Duration() < s.waiting()/2
 }
 
 const etcdWasFine = "etcd logged next to nothing slow, so this is not its disk."
@@ -197,13 +201,30 @@ func (v *view) onlyApiserver(s spell) *candidate {
 		return nil
 	}
 	slow := waits.by(logOf)[0]
-	writes := v.context.of(catalog.Writes).during(s.time).where(func(c *sign) bool { return c.Program == catalog.Audit && c.Origin != slow[0].Origin }).total()
-	if float64(writes.Count) < max(s.time.seconds()/2, 2*several) || writes.Late > 0 && float64(writes.Seconds) > slowWeight*float64(writes.Count) {
-		return nil
+	for _, other := range v.context.of(catalog.Writes).during(s.time).where(func(c *sign) bool { return c.Program == catalog.Audit && c.Origin != slow[0].Origin }).by(logOf) {
+		if writes := other.total(); float64(writes.Count) >= max(s.time.seconds()/2, 2*several) && (writes.Late == 0 || float64(writes.Seconds) <= slowWeight*float64(writes.Count)) {
+			c := &candidate{at: slow}
+			c.note(writes, "Meanwhile another apiserver made "+wording.Count(writes.Count, "write")+" at full speed.")
+			return c
+		}
 	}
-	c := &candidate{at: slow}
-	c.note(writes, "Meanwhile another apiserver made "+wording.Count(writes.Count, "write")+" at full speed.")
-	return c
+	return nil
+}
+
+// starvedApart: trouble in etcd on another node reaches an apiserver through its own node's member, and holds up the others too.
+func starvedApart(v *view) (all []*candidate) {
+	for _, stall := range v.stalls {
+		for _, own := range stall.of(catalog.InStorage).by(nodeOf) {
+			s, here := spell{own, own.span(), own.weight()}, own[0].Origin
+			hasMember := slices.ContainsFunc(v.covering(catalog.Etcd, s.time), func(member signal.Origin) bool { return member.Node == here.Node })
+			if c := v.onlyApiserver(s); c != nil && hasMember && s.isSerious() && s.isNotIn(v.open.from(here)) && !v.etcdWasFine(stall) {
+				c.cause, c.fit, c.own, c.serious, c.apart = catalog.ApiserverStarved, inferred, own, true, true
+				c.note(own.total(), "The member of etcd on its node logged next to nothing slow.")
+				all = append(all, c)
+			}
+		}
+	}
+	return all
 }
 
 // starvedApiserver: waits are measured in the apiserver, so all of them grow when it does not run.
