@@ -124,7 +124,7 @@ func (c *Cluster) keepPulling(ctx context.Context, p *peer) {
 		case problem != "":
 			state = report.PeerBlind
 		}
-		if problem = signal.Clean(problem); state != p.State || p.Problem != problem && p.LastHeard.IsZero() {
+		if problem = signal.Clean(problem); state != p.State || p.Problem == notAsked {
 			c.opts.Logger.Info("A peer is "+string(state), zap.String("node", p.Node), zap.String("address", p.Address), zap.String("problem", problem))
 		}
 		c.lock.Lock()

@@ -47,7 +47,7 @@ spec:
           resources:
             {{- toYaml $values.resources | nindent 12 }}
           securityContext:
-            {{- omit $values.securityContext "runAsNonRoot" "runAsUser" | merge (dict "runAsUser" 0) | toYaml | nindent 12 }}
+            {{- omit ($values.securityContext | default dict) "runAsNonRoot" "runAsUser" | merge (dict "runAsUser" 0) | toYaml | nindent 12 }}
           volumeMounts:
             - name: state
               mountPath: /state

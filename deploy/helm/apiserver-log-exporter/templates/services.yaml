@@ -8,6 +8,8 @@ metadata:
   labels:
     {{- include "apiserver-log-exporter.labels" . | nindent 4 }}
 spec:
+  # The tables of a page are its own node's, so a reader should stay with one.
+  sessionAffinity: ClientIP
   selector:
     {{- include "apiserver-log-exporter.selectorLabels" . | nindent 4 }}
   ports:
