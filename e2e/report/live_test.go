@@ -231,6 +231,32 @@ func TestTheLivePageBehindAPrefixAndAPassword(t *testing.T) {
 	b.want(`document.title.startsWith("Lost the exporter")`, "the tab's title does not tell of the loss")
 }
 
+func TestEachPeerHasALane(t *testing.T) {
+	t.Parallel()
+	addresses, stalled := []string{harness.FreeAddress(t), harness.FreeAddress(t), harness.FreeAddress(t)}, ""
+	for n := range 60 {
+		stalled += trace(ago(time.Duration(65-n)*time.Second), 3*time.Second, "waiter", "About to write a response")
+	}
+	var nodes []followed
+	for n, log := range []string{"", stalled, ""} {
+		nodes = append(nodes, follow(t, addresses[n], slowRead(10*time.Minute, "early")+log, fmt.Sprint("--cluster.node=cp-", n+1),
+			"--cluster.peer="+addresses[0], "--cluster.peer="+addresses[1], "--cluster.peer="+addresses[2]))
+	}
+	b := open(t, nodes[0].page)
+	b.awaitText(".node h3", "node cp-1serves this page", "node cp-2answers", "node cp-3answers")
+	b.awaitText(".incident", "Slow storage", "waiter")
+	b.wantCount(".node .lane.apiserver", 1)
+	if hit := eval[int](b, `[...document.querySelectorAll(".node:nth-last-child(3) .hit i")].reduce((sum, minute) => sum + parseInt(minute.title), 0)`); hit < 60 {
+		t.Errorf("the lane of cp-2 has %d of its 60 stalled requests", hit)
+	}
+
+	nodes[2].Stop()
+	b.awaitText(".node h3", "node cp-3does not answer")
+	b.wantText("header", "the logs of cp-3 are missing", "CP-3 DOES NOT ANSWER")
+	b.awaitText(".node:nth-last-child(2) .gap", "no log")
+	b.checkLayouts("peers")
+}
+
 func TestThePageOfAStarvedExporter(t *testing.T) {
 	t.Parallel()
 	var log strings.Builder

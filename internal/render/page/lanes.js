@@ -34,18 +34,34 @@ function drawLanes(width) {
 }
 
 const PEER_STATES = {
-  self: "serves this page", answering: "answers; its logs count in the incidents, and its own page has their charts",
+  self: "serves this page, whose charts and tables are of its logs alone", answering: "answers, and its logs count in the incidents",
   silent: "does not answer", incompatible: "runs a version that this one cannot read", blind: "cannot read its logs",
 };
 
 const leavesGap = (peer) => Boolean(peer.state) && peer.state !== "self" && peer.state !== "answering";
 
 function nodeLane(peer, width) {
-  // One that answers in vain has been heard, and has told nothing.
-  const gaps = leavesGap(peer) ? [{ from: (peer.state === "silent" && Date.parse(peer.last_heard)) || -Infinity, to: Infinity }] : [];
+  const minutes = (peer.minutes || []).map((minute) => ({ ...minute, start: Date.parse(minute.start) })), isRemote = peer.state && peer.state !== "self";
+  // One that answers in vain has been heard, but has told nothing since its last minute.
+  const toldUntil = minutes.length === 0 ? -Infinity : Math.min(minutes[minutes.length - 1].start + 60e3, Date.parse(peer.last_heard));
+  const gaps = [minutes.length > 0 && { from: -Infinity, to: minutes[0].start }, leavesGap(peer) && { from: toldUntil, to: Infinity }].filter(Boolean);
+  const strips = [
+    report.incidents.some((incident) => incident.nodes.length > 0) && strip("cause here", width, shownIncidents().filter((incident) => incident.nodes.includes(peer.node)).map(incidentBar)),
+    isRemote && hitStrip(minutes, width),
+  ];
   return el("div.lane",
-    el("h3", `node ${peer.node || peer.address}`, peer.state && el(leavesGap(peer) ? "span.key.unknown" : "span.key", PEER_STATES[peer.state] || peer.state, peer.problem && `: ${peer.problem}`)),
-    (peer.state || report.incidents.some((incident) => incident.nodes.length > 0)) && el("div.tracks", strip("cause here", width, shownIncidents().filter((incident) => incident.nodes.includes(peer.node)).map(incidentBar)), hatch(gaps, width)));
+    el("h3", `node ${peer.node || peer.address}`, peer.state && el(leavesGap(peer) ? "span.key.unknown" : "span.key", PEER_STATES[peer.state] || peer.state, peer.problem && `: ${peer.problem}`),
+      isRemote && swatch("storage", "slow or failed requests in each minute")),
+    el("div.tracks", strips, isRemote && hatch(gaps, width)));
+}
+
+// hitStrip has one scale for all nodes, so that they can be compared.
+function hitStrip(minutes, width) {
+  const most = Math.max(...report.live.peers.flatMap((peer) => (peer.minutes || []).map((minute) => minute.hit)));
+  return el("div.strip.hit", el("span", "hit"), el("div", minutes.filter((minute) => minute.hit > 0).map(({ start, hit }) => {
+    const left = pixelOf(start, width), column = Object.assign(el("i.storage"), { title: `${counted(hit, "slow or failed request")} in the minute from ${stamp(start)}` });
+    return styled(column, { left: `${left}px`, width: `${pixelOf(start + 60e3, width) - left}px`, height: `${Math.max((100 * hit) / most, 10)}%` });
+  })));
 }
 
 function logLane(lane, width, allMarks, events) {

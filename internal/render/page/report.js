@@ -57,8 +57,9 @@ function unpack(text) {
     if (mark.waterfall && mark.waterfall.user) mark.user = mark.waterfall.user;
   }
 
-  // A request may have begun before the first record, and a dot on the edge would be cut.
-  const from = Math.min(data.origin, ...data.marks.slice(0, 1).map((mark) => mark.start)), to = data.origin + data.end;
+  // A request, or a peer's incident, may have begun before the first record, and a dot on the edge would be cut.
+  const begun = [...data.marks.slice(0, 1), ...data.incidents.filter((incident) => incident.ongoing && !location.search)];
+  const from = Math.min(data.origin, ...begun.map((item) => item.start)), to = data.origin + data.end;
   const margin = Math.max((to - from) / 100, 500);
   data.range = { from: from - margin, to: to + margin };
   for (const mark of data.marks) if (data.lanes[mark.lane]) data.lanes[mark.lane].first = Math.min(data.lanes[mark.lane].first, mark.start);
