@@ -41,7 +41,7 @@ func TestChoosingAnIncident(t *testing.T) {
 	t.Chdir(harness.RepoPath("testdata", "incidents", "etcd-disk"))
 	b := openReport(t, "apiserver.log.gz", "etcd.log.gz", "audit.log.gz")
 	if os.Getenv("UPDATE") != "" {
-		b.do(chromedp.EmulateViewport(1100, 1172))
+		b.do(chromedp.EmulateViewport(1100, 1186))
 		b.save(harness.RepoPath("docs", "images", "report.png"), chromedp.CaptureScreenshot())
 	}
 	b.wantText("#lanes", "Requests a second", "Latency", "apiserver apiserver.log", "etcd etcd.log")

@@ -253,7 +253,7 @@ func TestEachPeerHasALane(t *testing.T) {
 	nodes[2].Stop()
 	b.awaitText(".node h3", "node cp-3does not answer")
 	b.wantText("header", "the logs of cp-3 are missing", "CP-3 DOES NOT ANSWER")
-	b.awaitText(".node:nth-last-child(2) .gap", "no log")
+	b.awaitText(".node:nth-last-child(2) .gap", "no record")
 	b.checkLayouts("peers")
 }
 

@@ -192,7 +192,7 @@ func TestEachNodeHasALane(t *testing.T) {
 	b.wantCount(".bar.stall", 8)
 	b.wantText("#stalls tbody:first-of-type", "cp-1; unknown for cp-3, with no log of that time")
 	b.wantNoText("#stalls tbody:first-of-type", "cp-2")
-	b.wantText(".node:nth-last-child(2)", "unknown after its last record, at 22:51:00", "no log")
+	b.wantText(".node:nth-last-child(2)", "unknown after its last record, at 22:51:00", "no record")
 	b.checkLayouts("three-nodes")
 	eval[bool](b, `zoomTo(Date.parse("2026-04-08T22:51:25Z"), Date.parse("2026-04-08T22:51:35Z")), true`)
 	b.wantText(".node:nth-last-child(3)", "no slow request")

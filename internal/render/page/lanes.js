@@ -73,7 +73,7 @@ function logLane(lane, width, allMarks, events) {
   if (strips.length === 0 && lane.kind === "audit") return null;
   const hatched = hatch(lane.gaps, width), ended = lane.gaps.find((gap) => gap.to === Infinity && gap.from < Math.min(to, report.origin + report.end) - (to - from) / 10);
   const remarks = !hasLog(lane, from, to) ? ["no log of this time, so nothing is known"] : [
-    lane.kind === "apiserver" && marks.length === 0 && (lane.traced ? "no slow request while it has a log" : "traces may be off, so slow requests are unknown"),
+    lane.kind === "apiserver" && marks.length === 0 && (lane.traced ? "no slow request while it has a log" : "traces may be off, so slow requests may not show here"),
     ended && `unknown after its last record, at ${wallClock(ended.from).second}`,
     FILTERS.some((filter) => view.get(filter)) && "filtered",
     marks.length > 0 && "slow requests, by main cause:",
@@ -92,7 +92,7 @@ function pixelOf(time, width) {
 // hatch marks the time of which there is no log, but not the margins of the time line.
 const hatch = (gaps, width) => gaps.map((gap) => {
   const left = pixelOf(gap.from, width), length = pixelOf(gap.to, width) - left, within = Math.min(gap.to, report.origin + report.end) - Math.max(gap.from, report.origin);
-  return length >= 2 && (within >= 1000 || length === width) && styled(el("div.gap", length > 50 && el("span", "no log")), { left: `${GUTTER + left}px`, width: `${length}px` });
+  return length >= 2 && (within >= 1000 || length === width) && styled(el("div.gap", length > 50 && el("span", "no record")), { left: `${GUTTER + left}px`, width: `${length}px` });
 });
 
 // strip draws events as bars, in order of time. Of those of a kind on the same pixels it draws the longest, and the shorter go on top.
@@ -106,7 +106,7 @@ function strip(title, width, events) {
     const bar = button(`.bar.${event.kind}`, event.id, event.choose || (() => choose(event)), length > 60 && event.label);
     bar.title = [`${event.title.replace(/\.$/, "")}, ${stretch(event.start, event.end)}`, ...(event.notes || [])].join("\n");
     bar.classList.toggle("chosen", event.id === view.get("chosen"));
-    return { start: event.start, bar: styled(bar, { left: `${left}px`, width: `${length}px`, zIndex: rank }) };
+    return { start: event.start, bar: styled(bar, { left: `${left}px`, width: `${length}px`, zIndex: rank + 1 }) };
   });
   return keyed(title, el(`div.strip.${title.split(" ")[0]}`, el("span", title), el("div", bars.sort((a, b) => a.start - b.start).map(({ bar }) => bar))));
 }
