@@ -231,7 +231,7 @@ func TestPagesOfQuietLogs(t *testing.T) {
 	}
 	b.checkLayouts("quiet")
 	calm := openReport(t, capture("cluster-ordinary"))
-	calm.wantCount(".incident.critical, .incident.warning, .bar.crash", 0)
+	calm.wantCount(".incident.critical, .incident.warning, .bar.crash, .bar.trouble", 0)
 	calm.checkLayouts("calm")
 
 	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})

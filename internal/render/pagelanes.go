@@ -76,8 +76,8 @@ func (b *pageBuilder) addLanes() {
 		return event{Kind: "error", Title: joinNames(t.Name(2), t.Name(0), t.Name(1))}
 	})
 	b.addOutages(tables.EtcdEvents, where(3, nil), func(t *tables.Tally) event {
-		kind := etcdlog.Kind(t.Name(1))
-		return programEvent(t, t.Name(2) == tables.Ordinary || kind == etcdlog.Compacted || kind == etcdlog.Started || kind == etcdlog.Stopping, t.Name(1), t.Name(0))
+		usual := slices.Contains([]etcdlog.Kind{etcdlog.Compacted, etcdlog.Started, etcdlog.Stopping, etcdlog.ClientRejected}, etcdlog.Kind(t.Name(1)))
+		return programEvent(t, usual || t.Name(2) == tables.Ordinary, t.Name(1), t.Name(0))
 	})
 	b.addOutages(tables.ControllerEvents, where(2, nil), func(t *tables.Tally) event {
 		return programEvent(t, slices.Contains(routine, analysis.ControllerEvent(t.Name(0))), t.Name(0), t.Name(1))
