@@ -135,7 +135,6 @@ func TestAClientIsFoundByEitherName(t *testing.T) {
 }
 
 func TestAFaultShowsOnTheLivePageAndEnds(t *testing.T) {
-	t.Parallel()
 	dir := t.TempDir()
 	audit, policy := filepath.Join(dir, "audit.log"), "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata}]"
 	apiserver := harness.StartAPIServer(t, harness.CurrentAPIServer, "--vmodule=trace=2",
