@@ -27,6 +27,8 @@ var startChromium = sync.OnceValues(func() (context.Context, error) {
 	ctx, kill := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.WSURLReadTimeout(soon), chromedp.Env("TZ=Asia/Tokyo"),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		// Chromium would draw a toolbar and an address box for each window, which costs more than the page does.
+		chromedp.Flag("disable-features", "Translate,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	ctx, stop := chromedp.NewContext(ctx)
 	atExit = append(atExit, stop, kill)

@@ -103,11 +103,12 @@ func (s *reports) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	q := question{form(r.URL.Query().Get("as")), r.URL.Query().Get("since"), r.URL.Query().Get("until"), r.URL.Query().Get("incident")}
-	if r.URL.Path == reportPath {
+	switch {
+	case r.URL.Path == reportPath:
 		q.form = formJSON
-	} else if r.URL.Path == incidentsPath {
+	case r.URL.Path == incidentsPath:
 		q = question{form: formHistory}
-	} else if q.form != formFile && q.form != formData {
+	case q.form != formFile && q.form != formData:
 		q.form = formPage
 	}
 	window, err := s.window(q)
