@@ -65,6 +65,7 @@ func newCluster(t *testing.T, name string, nodes int) *cluster {
 
 func (c *cluster) start(t *testing.T) {
 	t.Helper()
+	harness.ExporterBinary(t) // To build it later would leave an apiserver without clients.
 	for i, member := range harness.StartEtcdMembers(t, harness.CurrentEtcd, len(c.nodes)) {
 		n := c.nodes[i]
 		n.APIServer = harness.StartAPIServerOn(t, member, harness.CurrentAPIServer, "--v=2",

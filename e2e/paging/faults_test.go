@@ -142,14 +142,14 @@ func (n *node) limitControllers(t *testing.T) {
 
 func (n *node) flood(t *testing.T) *fault {
 	t.Helper()
-	return &fault{cause: "request_flood", culprit: suspect, begin: func() func() { return n.hammer(t, 400, configMaps+"?limit=500") }}
+	return &fault{cause: "request_flood", culprit: suspect, begin: func() func() { return n.hammer(t, 1, 400, configMaps+"?limit=500") }}
 }
 
-// fillArchive stores 2 MB that do not compress.
+// fillArchive stores 6 MB that do not compress.
 func (n *node) fillArchive(t *testing.T) {
 	t.Helper()
 	content := make([]byte, 80_000)
-	for i := range 25 {
+	for i := range 75 {
 		rand.Read(content)
 		n.Create(t, archive, fmt.Sprintf(`{"metadata": {"name": "release-%d"}, "data": {"content": %q}}`, i, base64.StdEncoding.EncodeToString(content)))
 	}
@@ -157,15 +157,18 @@ func (n *node) fillArchive(t *testing.T) {
 
 func (n *node) listStorm(t *testing.T) *fault {
 	t.Helper()
-	return &fault{cause: "expensive_lists", culprit: suspect, node: n.name, begin: func() func() { return n.hammer(t, 192, archive) }}
+	return &fault{cause: "expensive_lists", culprit: suspect, node: n.name, begin: func() func() { return n.hammer(t, 64, 1, archive) }}
 }
 
-// hammer has the suspect keep that many requests open.
-func (n *node) hammer(t *testing.T, open int, path string) (stop func()) {
+// hammer has the suspect keep that many requests open on each of some connections.
+func (n *node) hammer(t *testing.T, connections, open int, path string) (stop func()) {
 	t.Helper()
-	load, culprit := newLoops(t), n.client(t, suspect)
-	for range open {
-		load.every(time.Millisecond, func(int) { culprit.send(http.MethodGet, path, "") })
+	load := newLoops(t)
+	for range connections {
+		culprit := n.client(t, suspect)
+		for range open {
+			load.every(time.Millisecond, func(int) { culprit.send(http.MethodGet, path, "") })
+		}
 	}
 	return load.stop
 }

@@ -110,6 +110,11 @@ type Victim struct {
 	SlowestSeconds signal.Seconds `json:"slowest_seconds"`
 }
 
+// AreApart reports whether two faults are known to be on different nodes.
+func AreApart(nodes, others []string) bool {
+	return len(nodes) > 0 && len(others) > 0 && !slices.ContainsFunc(nodes, func(node string) bool { return slices.Contains(others, node) })
+}
+
 // Title names the cause and the culprit.
 func (i *Incident) Title() string {
 	switch title := i.Cause.About().Title; {

@@ -29,7 +29,8 @@ type record struct {
 }
 
 func (r *record) is(other *record) bool {
-	return r.cause == other.cause && r.harmless == other.harmless && (r.topic == other.topic || r.culprit != "" && r.culprit == other.culprit && r.cause != catalog.RestartLoop)
+	return r.cause == other.cause && r.harmless == other.harmless && (r.culprit != "" || !AreApart(r.at.names(nodeOf), other.at.names(nodeOf))) &&
+		(r.topic == other.topic || r.culprit != "" && r.culprit == other.culprit && r.cause != catalog.RestartLoop)
 }
 
 // gap is negative if the two overlap.

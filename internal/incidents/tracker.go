@@ -96,7 +96,7 @@ func (t *Tracker) EndBacklog(newest, written time.Time) {
 }
 
 func isSame(k *tracked, i *diagnosis.Incident) bool {
-	return k.Cause == i.Cause && k.Culprit == i.Culprit && i.Start.Sub(k.End.Time) <= drift && k.Start.Sub(i.End.Time) <= drift
+	return k.Cause == i.Cause && k.Culprit == i.Culprit && !diagnosis.AreApart(k.Nodes, i.Nodes) && i.Start.Sub(k.End.Time) <= drift && k.Start.Sub(i.End.Time) <= drift
 }
 
 func hasNewCulprit(k *tracked, i *diagnosis.Incident) bool {
@@ -111,7 +111,7 @@ func hasNewCause(k *tracked, i *diagnosis.Incident) bool {
 func (t *Tracker) unite(matches func(*tracked) bool) (first *tracked) {
 	t.known = slices.DeleteFunc(t.known, func(k *tracked) bool {
 		switch {
-		case !matches(k) || first != nil && (k.found || k.Cause != first.Cause || k.Culprit != first.Culprit):
+		case !matches(k) || first != nil && (k.found || k.Cause != first.Cause || k.Culprit != first.Culprit || diagnosis.AreApart(k.Nodes, first.Nodes)):
 			return false
 		case first == nil:
 			first = k
