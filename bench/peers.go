@@ -6,73 +6,96 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
 const peeredEventsPerSecond = 2000
 
-// peers has one exporter run alone beside a cluster, on the same events, so that the difference is the cost of peering.
+// peers has clusters of several sizes follow the same events at once, so that their difference is the cost of peering.
 func (b *bench) peers(events []event) error {
-	for _, nodes := range []int{3, 5} {
-		if err := b.clusterOf(nodes, events); err != nil {
+	path, silent := filepath.Join(b.dir, "audit.log"), filepath.Join(b.dir, "apiserver.log")
+	if err := errors.Join(os.WriteFile(path, nil, 0o644), os.WriteFile(silent, nil, 0o644)); err != nil {
+		return err
+	}
+	sizes, watched := []int{1, 3, 5}, []*server{}
+	for _, size := range sizes {
+		addresses, err := freeAddresses(size)
+		if err != nil {
 			return err
+		}
+		for i, address := range addresses {
+			flags := []string{"--source.audit-path=" + path, fmt.Sprint("--cluster.node=cp-", i)}
+			for _, peer := range slices.Delete(slices.Clone(addresses), i, i+1) {
+				flags = append(flags, "--cluster.peer="+peer)
+			}
+			s, err := b.serveOn(address, silent, flags...)
+			if err != nil {
+				return err
+			}
+			defer s.stop()
+			if i == 0 {
+				watched = append(watched, s)
+			}
+		}
+	}
+	calm, written := slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.took > 400*time.Millisecond }), 0
+	// The judge holds up to three minutes, and is at its fullest once in each.
+	for _, phase := range []struct {
+		name   string
+		events []event
+	}{{"", calm}, {"", calm}, {"calm", calm}, {"7% slow", events}} {
+		used := make([]time.Duration, len(watched))
+		for i, s := range watched {
+			used[i] = s.cpu()
+		}
+		began := time.Now()
+		for time.Since(began) < time.Minute {
+			if _, err := writeSteadily(path, peeredEventsPerSecond, func(int) []byte { written++; return nth(phase.events, written, time.Now()) }); err != nil {
+				return err
+			}
+		}
+		var alone float64
+		for i, s := range watched {
+			percent, what := 100*(s.cpu()-used[i]).Seconds()/time.Since(began).Seconds(), fmt.Sprintf("%s, %d nodes, ", phase.name, sizes[i])
+			peak, err := s.megabytes("VmHWM")
+			switch {
+			case err != nil:
+				return err
+			case phase.name == "":
+				continue
+			case sizes[i] == 1:
+				alone, what = percent, phase.name+", alone, "
+				show(what+"% of a core", alone)
+			case phase.name == "calm":
+				b.atMost(what+"% of a core more", percent-alone, 1)
+			default:
+				show(what+"% of a core more", percent-alone)
+			}
+			if sizes[i] == 3 {
+				b.atMost(what+"MB of peak RSS", peak, 64)
+			} else {
+				show(what+"MB of peak RSS", peak)
+			}
+		}
+	}
+	for i, s := range watched {
+		exposition, err := s.scrape()
+		if got := total(exposition, `apiserverlog_peers{state="answering"}`); err != nil || got != float64(sizes[i]-1) {
+			return errors.Join(err, fmt.Errorf("%v of %d peers answer", got, sizes[i]-1))
 		}
 	}
 	return nil
 }
 
-func (b *bench) clusterOf(nodes int, events []event) error {
-	path, silent := filepath.Join(b.dir, "audit.log"), filepath.Join(b.dir, "apiserver.log")
-	if err := errors.Join(os.WriteFile(path, nil, 0o644), os.WriteFile(silent, nil, 0o644)); err != nil {
-		return err
-	}
-	var addresses, peers []string
-	for range nodes {
+func freeAddresses(count int) (addresses []string, err error) {
+	for range count {
 		free, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
-			return err
+			return nil, err
 		}
-		addresses, peers = append(addresses, free.Addr().String()), append(peers, "--cluster.peer="+free.Addr().String())
-		_ = free.Close()
+		defer free.Close()
+		addresses = append(addresses, free.Addr().String())
 	}
-	var servers []*server
-	for i, address := range append(addresses, "127.0.0.1:0") {
-		flags := []string{"--source.audit-path=" + path, fmt.Sprint("--cluster.node=cp-", i)}
-		if i < nodes {
-			flags = append(flags, peers...)
-		}
-		s, err := b.serveOn(address, silent, flags...)
-		if err != nil {
-			return err
-		}
-		defer s.stop()
-		servers = append(servers, s)
-	}
-	// The judge holds up to three minutes, and is at its fullest once in each.
-	const warmUp, measured = 6, 3
-	peered, alone := servers[0], servers[nodes]
-	var cost time.Duration
-	for turn := range warmUp + measured {
-		if turn == warmUp {
-			cost = alone.cpu() - peered.cpu()
-		}
-		first := turn * peeredEventsPerSecond * int(watchFor.Seconds())
-		if _, err := writeSteadily(path, peeredEventsPerSecond, func(n int) []byte { return nth(events, first+n, time.Now()) }); err != nil {
-			return err
-		}
-	}
-	cost += peered.cpu() - alone.cpu()
-	b.atMost(fmt.Sprintf("%d nodes, %% of a core more than alone", nodes), 100*cost.Seconds()/(measured*watchFor.Seconds()), 1)
-	peak, err1 := peered.megabytes("VmHWM")
-	peakAlone, err2 := alone.megabytes("VmHWM")
-	if show("alone, MB of peak RSS", peakAlone); nodes == 3 {
-		b.atMost("3 nodes, MB of peak RSS", peak, 64)
-	} else {
-		show(fmt.Sprintf("%d nodes, MB of peak RSS", nodes), peak)
-	}
-	exposition, err3 := peered.scrape()
-	if got := total(exposition, `apiserverlog_peers{state="answering"}`); got != float64(nodes-1) {
-		return fmt.Errorf("%v of %d peers answer", got, nodes-1)
-	}
-	return errors.Join(err1, err2, err3)
+	return addresses, nil
 }

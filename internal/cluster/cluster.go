@@ -77,8 +77,8 @@ func (c *Cluster) Remembered() map[string][]string {
 // AwaitAnswers waits a moment for the peers' first answers.
 func (c *Cluster) AwaitAnswers() {
 	isNew := func(p report.Peer) bool { return p.Problem == notAsked }
-	for deadline := time.Now().Add(pullEvery); time.Now().Before(deadline) && slices.ContainsFunc(c.Peers(), isNew); {
-		time.Sleep(pullEvery / 20)
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline) && slices.ContainsFunc(c.Peers(), isNew); {
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 

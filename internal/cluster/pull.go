@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	pullEvery, resolveEvery = time.Second, 5 * time.Second
+	pullEvery, resolveEvery = 2 * time.Second, 5 * time.Second
 	// patience is how long a peer, or DNS, may take.
 	patience = 5 * time.Second
 )

@@ -84,7 +84,10 @@ func (s *state) track(v *view, c *candidate) *record {
 	r := &record{candidate: *c, time: c.time()}
 	r.topic, r.claims, r.times, r.load = cmp.Or(c.topic, c.culprit), nil, nil, nil
 	r.timeline = timelineOf(r.time, slices.Concat(c.own, c.symptoms))
-	r.at = signal.Merge(c.at, func(catalog.Kind) int { return 0 })
+	if missed := c.symptoms.of(catalog.PeerLost); c.cause == catalog.EtcdLeaderLoss && len(missed) > 0 {
+		r.at = v.goneMembers(missed)
+	}
+	r.at = signal.Merge(r.at, func(catalog.Kind) int { return 0 })
 	for i := 1; i < len(c.times); i++ {
 		r.rhythm = max(r.rhythm, c.times[i].from-c.times[i-1].to)
 	}

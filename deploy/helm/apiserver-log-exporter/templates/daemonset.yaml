@@ -16,6 +16,8 @@ spec:
       labels:
         {{- include "apiserver-log-exporter.selectorLabels" . | nindent 8 }}
         apiserver-log-exporter/scrape: "true"
+      annotations:
+        kubectl.kubernetes.io/default-container: log-exporter
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
