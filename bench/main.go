@@ -54,10 +54,11 @@ func run(args []string) error {
 		return errors.New("usage: bench EXPORTER [speed|report[-speed|-scale]|following|memory|audit[-speed|-following|-memory]|page|peers]")
 	}
 	b.exporter = args[0]
+	var failed error
 	for _, part := range parts {
 		fmt.Printf("\n== %s\n", part.name)
 		if err := part.run(); err != nil {
-			return fmt.Errorf("%s: %w", part.name, err)
+			failed = errors.Join(failed, fmt.Errorf("%s: %w", part.name, err))
 		}
 		// The inputs of one part are over a gigabyte.
 		if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
@@ -67,10 +68,10 @@ func run(args []string) error {
 	// A miss is no error: on a busy machine it may be the machine's.
 	if len(b.missed) > 0 {
 		fmt.Printf("\nMISSED: %s\n", strings.Join(b.missed, "; "))
-	} else {
+	} else if failed == nil {
 		fmt.Println("\nEvery target is met.")
 	}
-	return nil
+	return failed
 }
 
 func (b *bench) atLeast(what string, got, target float64) {
