@@ -173,12 +173,16 @@ func (b *bench) auditMemory(events []event) error {
 	return err
 }
 
+// awaitRequests waits for as long as the count goes on rising, as a busy machine may take any time.
 func (s *server) awaitRequests(want int) error {
 	var got float64
-	for start := time.Now(); time.Since(start) < 2*time.Minute; time.Sleep(time.Second) {
+	for rose := time.Now(); time.Since(rose) < time.Minute; time.Sleep(time.Second) {
 		exposition, err := s.scrape()
+		before := got
 		if got = total(exposition, auditedRequests); err != nil || got == float64(want) {
 			return err
+		} else if got > before {
+			rose = time.Now()
 		}
 	}
 	return fmt.Errorf("the exporter counted %v of %d requests", got, want)
