@@ -37,7 +37,7 @@ sum(increase((apiserverlog_etcd_txn_duration_seconds_count - max without (le) (a
 ~~~`
 
 func TestMetricsReferenceIsCurrent(t *testing.T) {
-	var apiserver, etcd, audit, reading []*series.Family
+	var apiserver, etcd, controllers, audit, reading []*series.Family
 	for _, f := range New(Options{}).table.Families() {
 		switch {
 		case f.Name == "series_overflow_total" || strings.HasSuffix(f.Name, "unparsed_lines_total"):
@@ -46,6 +46,8 @@ func TestMetricsReferenceIsCurrent(t *testing.T) {
 			apiserver = append(apiserver, f)
 		case strings.HasPrefix(f.Name, "etcd_"):
 			etcd = append(etcd, f)
+		case strings.HasPrefix(f.Name, "controller_"), strings.HasPrefix(f.Name, "namespace_deletion"):
+			controllers = append(controllers, f)
 		default:
 			audit = append(audit, f)
 		}
@@ -60,6 +62,7 @@ func TestMetricsReferenceIsCurrent(t *testing.T) {
 		{"Incidents", "[Causes](causes.md) explains each ~cause~. The command ~metrics~ prints these only with ~--incidents~.", incidents.NewMetrics(users.System).Families()},
 		{"From the apiserver's log", tracesNote, apiserver},
 		{"From etcd's log", "These are absent until that log is read.", etcd},
+		{"From the logs of the controller manager and the scheduler", "These are absent until one of those logs is read.", controllers},
 		{"From the audit log", "These lack what the audit policy leaves out. ~user~ and ~culprit~ follow ~--metrics.users~.", audit},
 		{"The exporter's own health", "~serve~ also has ~build_info~, and Go's usual metrics.", slices.Concat(health.New().Families(), reading)},
 	} {

@@ -32,6 +32,9 @@ func TestOneClientOrOneRequestCanBeAskedFor(t *testing.T) {
 	if r := reportJSON(t, nil, "--user="+user, path); len(r.Users) != 1 || r.Requests != events || len(r.Matches) != 10 || len(r.Incidents) != 1 {
 		t.Errorf("%d requests of %v, want %d", r.Requests, r.Users, events)
 	}
+	if text := reportOutput(t, nil, "report", "--user="+user, path); strings.Contains(text, "Inf%") {
+		t.Error(text)
+	}
 	var logs []string
 	for _, m := range reportJSON(t, nil, "--audit-id=293b93cb-bda7-47d7-826a-e622926c7b98", path).Matches {
 		logs = append(logs, m.Log)

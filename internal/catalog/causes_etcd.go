@@ -87,7 +87,7 @@ var etcdCauses = map[Cause]About{
 		Means:        "Requests wait while a member is defragmented. A slow sync within that time is a part of it.",
 		Words: Words{
 			Summary: "A member of etcd answered nothing while it was being defragmented.",
-			Next:    "Let it finish, and do not restart the member. Then find the job that started it, and have it take one member at a time, when the cluster is quiet.",
+			Next:    "If it still runs, let it finish, and do not restart the member. Then find the job that started it, and have it take one member at a time, when the cluster is quiet.",
 		},
 	},
 	StorageSlow: {

@@ -200,7 +200,7 @@ func (i *Incident) countVictims(all signs) {
 		harms = append(harms, wording.Count(failed.Count, "request")+" failed")
 	}
 	if i.Hit = strings.Join(harms, " and "); slices.ContainsFunc(requests, func(s *sign) bool { return strings.HasPrefix(s.Resource, "leases.") }) {
-		i.Hit += ", leases among them"
+		i.Hit += ", lease calls among them"
 	}
-	i.Hit, i.Victims = i.Hit+": "+wording.List(names, 2)+".", i.Victims[:min(len(i.Victims), maxVictims)]
+	i.Hit, i.Victims = i.Hit+". They came from "+wording.List(names, 2)+".", i.Victims[:min(len(i.Victims), maxVictims)]
 }

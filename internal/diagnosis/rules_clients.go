@@ -242,7 +242,7 @@ func forbiddenClients(v *view) (all []*candidate) {
 			case len(worked) > 0 && before.where(isRefused).weight() < several && still.total().Count < s.total().Count/4:
 				c.fit, c.bars = stated, []bar{{catalog.Forbidden, catalog.Bar{Count: 2 * manyFailed, Lasting: renewDeadline}}}
 				c.explains = catalog.LeaseLost.About().Explains
-				c.note(*worked[len(worked)-1], "Until then it had been allowed to "+worked[0].Verb+" "+worked[0].Resource+".")
+				c.note(*worked[len(worked)-1], "Until then, the same kinds of request had been allowed.")
 			case s.weight() >= 2*floodRate*s.time.seconds():
 				c.bars = []bar{{catalog.Forbidden, catalog.Bar{Lasting: renewDeadline}}}
 			case s.weight() >= steadyWrites*s.time.seconds():

@@ -92,7 +92,7 @@ func (m markdown) incident(i *diagnosis.Incident) {
 	if len(i.Missing) > 0 {
 		m.line("\n**Would settle it:** %s", strings.Join(i.Missing, "; "))
 	}
-	m.table(table(m.view, "", "", []string{"Slow", "Refused", "Slowest", "Who was hit"}, i.Victims, func(v diagnosis.Victim) row {
+	m.table(table(m.view, "", "", []string{"Slow", "Failed", "Slowest", "Who was hit"}, i.Victims, func(v diagnosis.Victim) row {
 		return row{Cells: []string{wording.Number(v.Slow), wording.Number(v.Refused), v.SlowestSeconds.String(), v.Name}}
 	}))
 }

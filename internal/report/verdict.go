@@ -79,7 +79,7 @@ func (j finder) verdict() Verdict {
 	case cannot != "" && briefIncidents != "":
 		return Verdict{StatusUnknown, "A few signs of trouble: " + briefIncidents + ". Cannot tell whether there is more: " + cannot + "."}
 	case cannot == untraced:
-		return Verdict{StatusUnknown, "Found well: " + j.lookedAt() + ". " + j.ruledOut() + ". Cannot tell whether requests were slow, as no trace is logged. Turn traces on to see that."}
+		return Verdict{StatusUnknown, "Found well: " + j.lookedAt() + " (" + j.ruledOut() + ")" + ". Cannot tell whether requests were slow, as no trace is logged. Turn traces on to see that."}
 	case cannot != "":
 		return Verdict{StatusUnknown, "Cannot tell: " + cannot + "."}
 	case len(minor) > 0:
@@ -126,7 +126,7 @@ func (j finder) ruledOut() string {
 	if j.hasLog("controller-manager") || j.hasLog("scheduler") {
 		seen = append(seen, "lost lease")
 	}
-	return "They show no " + strings.Join(seen, ", no ")
+	return "no " + strings.Join(seen, ", no ")
 }
 
 // unseen says what the logs that were not given would have shown.

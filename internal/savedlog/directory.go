@@ -164,7 +164,7 @@ func (r *Reader) choose(root string, files []File) (taken []File) {
 		}
 	}
 	if len(silent) > 0 {
-		r.LeftOut = append(r.LeftOut, fmt.Errorf("%s: left out %d of its files, whose paths do not name the apiserver, such as %s", root, len(silent), silent[0]))
+		r.LeftOut = append(r.LeftOut, fmt.Errorf("%s: left out %d of its files, as they do not look like a control plane's logs, such as %s", root, len(silent), silent[0]))
 	}
 	return slices.DeleteFunc(append(taken, controllers...), func(f File) bool {
 		refused := errors.Is(f.opening.err, fs.ErrPermission) || errors.As(f.opening.err, new(UnreadError))

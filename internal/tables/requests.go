@@ -120,7 +120,8 @@ func (s *Summary) audited(q *analysis.Request, who []byte) {
 		}
 		s.fault(q.Place, fault, analysis.Running, text)
 	}
-	if q.Trace != nil {
+	// A trace names no user, so one that was asked for by its user has not been counted.
+	if q.Trace != nil && s.Only.keeps(q.AuditID, q.Client) {
 		s.divide(q)
 	}
 }
