@@ -53,3 +53,25 @@ func (p *lineParser) supervisorLine(l *frame.Line) bool {
 	p.report()
 	return true
 }
+
+// serverLine reports what Go's HTTP server writes past klog, and so with no header, if it is a message of the catalogue.
+func (p *lineParser) serverLine(l *frame.Line) bool {
+	if !hasPrefix(l.Text, "http: ") {
+		return false
+	}
+	at, dated := l.Time()
+	if !dated && !p.s.Last.IsZero() {
+		// The server sleeps for as long as it says, so at least that much time passes from one such line to the next.
+		sleep, _ := time.ParseDuration(string(after(l.Text, "; retrying in ")))
+		at = p.s.Last.Add(min(max(sleep, 0), time.Second))
+	}
+	fault := MessageIn(catalog.Apiserver, Info, l.Text)
+	if fault.Kind == "" || at.IsZero() {
+		return false
+	}
+	p.closeAll()
+	p.s.Last = at
+	p.record, p.s.Owner = Record{Time: at, Level: Error, Kind: KindRoutine, Position: Position(l.Position), Pod: p.s.Pod, Text: l.Text, Faults: []Fault{fault}}, ownerDone
+	p.report()
+	return true
+}

@@ -87,7 +87,7 @@ func (p *lineParser) headerless(l *frame.Line) {
 		p.continueOpen(l)
 	case len(bytes.TrimLeft(line, " \t>")) == 0:
 	case p.takesReason(line):
-	case p.lastWords(l), p.supervisorLine(l), p.lineWithoutStamp(l):
+	case p.lastWords(l), p.supervisorLine(l), p.serverLine(l), p.lineWithoutStamp(l):
 	case isBinary(line):
 		p.reject(UnparsedBinary, line, at)
 	case p.s.Owner == ownerListing, p.s.Owner == ownerNone && beginsListing(line):

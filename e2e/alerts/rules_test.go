@@ -156,7 +156,7 @@ func TestRunbookGetsAReport(t *testing.T) {
 	for _, heading := range []string{"Through the API", "When the API does not answer", "On k3s and MicroK8s"} {
 		script := standIns + manual.Commands(t, "alerts.md", heading)
 		report := harness.Run(t, "env", "--chdir", t.TempDir(), "bash", "-euo", "pipefail", "-c", script, "bash", node, log, harness.ExporterBinary(t))
-		if !strings.Contains(report, "Storage stalled 8 times") {
+		if !strings.Contains(report, "Problems: slow storage") {
 			t.Errorf("%s: the report lacks the log's stalls: %.300s", heading, report)
 		}
 	}

@@ -31,18 +31,16 @@ type renewals struct {
 var electedPrograms = [...]string{string(catalog.ControllerManager), string(catalog.Scheduler)}
 
 func (r *Recorder) noticeAbsence(q *analysis.Request) {
-	const (
-		// After so many requests in a row, a pause of a second is no chance. One of many minutes is a missing file.
-		busy, near, pause, missing = 30, 500 * time.Millisecond, time.Second, 5 * time.Minute
-		// A standby takes over after 15 s. A client may also have moved to an apiserver whose log we lack, so its silence is told only for a while.
-		regular, onTime, silent, forgotten = 7, 3 * time.Second, 20 * time.Second, 10 * time.Minute
-	)
+	// After so many requests in a row, a pause of a second is no chance. One of many minutes is a missing file.
+	const busy, near, pause, missing = 30, 500 * time.Millisecond, time.Second, 5 * time.Minute
 	s := r.source(q.Source)
 	if q.Verb == "list" && len(r.begun) > 0 {
 		delete(r.begun, string(q.AuditID))
 	}
 	gap := q.Time.Sub(s.rhythm.last)
+	// Requests that end together are written in any order.
 	if gap < 0 && gap > -missing {
+		r.noticeLeases(q, &s.leases)
 		return
 	}
 	if gap >= pause && gap < missing && s.rhythm.steady >= busy && s.rhythm.file == q.File {
@@ -58,8 +56,14 @@ func (r *Recorder) noticeAbsence(q *analysis.Request) {
 		// A log that is always sparse has pauses one after the other.
 		s.rhythm.steady, s.leases = 0, [2]renewals{}
 	}
+	r.noticeLeases(q, &s.leases)
+}
+
+func (r *Recorder) noticeLeases(q *analysis.Request, leases *[len(electedPrograms)]renewals) {
+	// A standby takes over after 15 s. A client may also have moved to an apiserver whose log we lack, so its silence is told only for a while.
+	const regular, onTime, silent, forgotten = 7, 3 * time.Second, 20 * time.Second, 10 * time.Minute
 	for i, program := range electedPrograms {
-		l := &s.leases[i]
+		l := &leases[i]
 		switch since := q.Time.Sub(l.called); {
 		case string(q.Name) == program && string(q.Resource) == "leases":
 			if l.called, l.regular = q.Time, l.regular+1; since > onTime || !q.Wrote {
