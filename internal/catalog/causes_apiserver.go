@@ -105,6 +105,8 @@ var calleeCauses = map[Cause]About{
 	},
 }
 
+const whoKilled = "journalctl --since=-1h _TRANSPORT=kernel + _SYSTEMD_UNIT=kubelet.service | grep -iE 'out of memory|liveness|killing'"
+
 var apiserverCauses = map[Cause]About{
 	ApiserverStarved: {
 		Title: "Starved apiserver", Explains: slices.Concat(leaderless, []Kind{Unreachable}), ExplainsHere: overwork,
@@ -129,7 +131,7 @@ var apiserverCauses = map[Cause]About{
 			{Kind: Killed, Pause: backoff, Ends: true, Likely: true, Words: Words{
 				Summary: "The apiserver ended without a shutdown or an error.",
 				Next:    "On its node, see whether the kernel killed it for its memory, or the kubelet for its liveness probe.",
-				Command: "journalctl --since=-1h _TRANSPORT=kernel + _SYSTEMD_UNIT=kubelet.service | grep -iE 'out of memory|liveness|killing'",
+				Command: whoKilled,
 				Missing: "The kernel's and the kubelet's log, which tell who ended it.",
 			}},
 		},
@@ -141,7 +143,7 @@ var apiserverCauses = map[Cause]About{
 		Triggers: []Trigger{{Kind: InternalError, Each: EachSubject, Bar: Bar{20, 2 * time.Minute}, Pause: time.Minute}},
 	},
 	BadConfiguration: {
-		Title: "Bad configuration", Explains: slices.Concat(down, []Kind{Died, Killed, EtcdDied, DialFailed, PeerLost, EtcdTimedOut, EtcdCheckFailed}),
+		Title: "Bad configuration", Explains: slices.Concat(down, []Kind{Died, Killed, EtcdDied, EtcdKilled, DialFailed, PeerLost, EtcdTimedOut, EtcdCheckFailed}),
 		Lasts: []Kind{Unreachable, DialFailed, PeerLost},
 		Means: "A flag, feature gate, file or address stops every start of a program. The culprit is that flag or file.",
 		Words: Words{Next: "Undo the last change to the program's manifest."},
@@ -200,7 +202,7 @@ var apiserverCauses = map[Cause]About{
 			{Kind: Unauthorized, Each: EachActor, Bar: Bar{100, time.Minute}, Pause: 2 * brief, Words: Words{
 				Summary: "{subject} was refused with 401 again and again.", Next: `Read the reason in the apiserver's log, after "Unable to authenticate the request".`,
 			}},
-			{Kind: ByProduct, Bar: Bar{20, 2 * time.Minute}, Pause: 6 * brief},
+			{Kind: ByProduct, Bar: Bar{20, 2 * time.Minute}, Pause: 3 * brief},
 		},
 	},
 }

@@ -37,7 +37,7 @@ var clientCauses = map[Cause]About{
 		Words: Words{Next: "Scale the client down, and look for another that undoes its changes. Flow control does not slow a loop, as it limits no rate."},
 	},
 	ClientCredentials: {
-		Title: "Refused credentials", Explains: slices.Concat(leaderless, []Kind{Unauthorized, LockedOut}),
+		Title: "Refused credentials", Explains: []Kind{Unauthorized, LockedOut},
 		Means: "Clients get 401 for an expired or unknown certificate or token, and the reason stands for the culprit. " +
 			"The tokens of deleted pods are refused for a while on every cluster, so tokens count after two minutes.",
 		Words: Words{
@@ -49,10 +49,9 @@ var clientCauses = map[Cause]About{
 			{Kind: BadCredentials, Reason: "certificate", Each: EachReason, Bar: Bar{10, 2 * time.Minute}, Words: clientCertificate},
 			{Kind: BadCredentials, Reason: "other", Bar: Bar{10, 2 * time.Minute}, Likely: true, Words: Words{Summary: "Clients were refused with 401, for a reason that the cited line gives."}},
 			{Kind: BadCredentials, Each: EachReason, Bar: Bar{10, 2 * time.Minute}},
-			{Kind: LockedOut, Reason: "unauthorized", Each: EachSubject, Bar: Bar{5, 3 * brief}, Words: Words{
-				Summary: "The apiserver refused the credentials of {subject}, so it could not work.", Command: "kubeadm certs check-expiration",
-				Next: "Check the certificate in its kubeconfig. If that has been renewed, restart it, as it reads the file only at its start.",
-			}},
+			{Kind: LockedOut, Reason: "unauthorized", Each: EachSubject, Bar: Bar{5, 3 * brief}, Severity: Critical, Words: Words{
+				Summary: "The apiserver refused the credentials of {subject}, so it could not work.",
+			}.Or(OwnCertificate)},
 		},
 	},
 	ClientForbidden: {
@@ -66,10 +65,16 @@ var clientCauses = map[Cause]About{
 		Triggers: []Trigger{{Kind: LockedOut, Each: EachSubject, Bar: Bar{5, 2 * time.Minute}, Pause: time.Minute}},
 	},
 	ClockSkew: {
-		Title: "Clocks differ", Explains: slices.Concat(leaderless, []Kind{Unauthorized, LockedOut}),
+		Title: "Clocks differ", Explains: []Kind{Unauthorized, LockedOut},
 		Means: "etcd finds a peer's clock far off, or fresh credentials are refused as not valid yet.",
 		Words: Words{Next: "Compare the clocks of the nodes, and check their time service. To renew credentials does not help."},
 	},
 }
 
 var clientCertificate = Words{Next: "Find the client's certificate by its serial number or its User-Agent, and renew it. If it is a kubelet's, check that node's clock too."}
+
+// OwnCertificate is the first step when the controller manager or the scheduler is refused.
+var OwnCertificate = Words{
+	Next:    "Check the certificates in the kubeconfigs of the control plane. Once one is renewed, restart its program, which reads the file only at its start.",
+	Command: "kubeadm certs check-expiration",
+}

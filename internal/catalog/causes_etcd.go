@@ -26,11 +26,11 @@ var etcdCauses = map[Cause]About{
 	EtcdNetwork: {
 		Title: "Slow network between etcd's members", Explains: slices.Concat(stalled, []Kind{Election, PeerLost}),
 		ExplainsHere: []Kind{Silence},
-		Means:        "Members wait for each other, and their disks are not to blame. That takes the logs of three members, or a lost peer. With fewer it is `storage_slow`.",
+		Means:        "Members wait for each other, and none logs a slow sync. That takes the logs of three members, or a lost peer. With fewer it is `storage_slow`.",
 		Words: Words{
 			Summary: "etcd's members were slow to hear from each other, so requests waited for a quorum.",
 			Next:    "Measure the round trip and the packet loss between the members, on port 2380.", Command: advice.EtcdStatus,
-			Missing: "etcd_network_peer_round_trip_time_seconds, which measures it.",
+			Missing: "etcd_network_peer_round_trip_time_seconds and etcd_disk_wal_fsync_duration_seconds, which tell the network from disks that are all slow.",
 		},
 	},
 	EtcdLeaderLoss: {
@@ -41,7 +41,7 @@ var etcdCauses = map[Cause]About{
 			Summary: "etcd lost its leader, and serves nothing without one.",
 			Next:    "Check that every member is up, and read the old leader's log for why it went.", Command: advice.EtcdStatus,
 		},
-		Triggers: []Trigger{{Kind: Election, Bar: Bar{5, 2 * brief}, Pause: 2 * brief, Told: true}},
+		Triggers: []Trigger{{Kind: Election, Bar: Bar{5, 2 * brief}, Pause: 2 * brief, Severity: Critical, Told: true}},
 	},
 	EtcdUnavailable: {
 		Title: "etcd unavailable", Explains: gone, Lasts: []Kind{DialFailed, PeerLost, Unreachable},
@@ -53,11 +53,19 @@ var etcdCauses = map[Cause]About{
 		},
 		Triggers: []Trigger{
 			// A bad certificate does not mend itself, while a member's restart takes less than a minute.
-			{Kind: DialFailed, Reason: "TLS", Each: MainSubject, Bar: Bar{3, brief}, Told: true, Words: certificateWords},
-			{Kind: DialFailed, Each: MainSubject, Bar: Bar{3, time.Minute}, Pause: 90 * time.Second},
-			{Kind: CertificateRejected, Bar: Bar{3, brief}, Told: true, Likely: true, Words: Words{Summary: "etcd refused the certificate of an apiserver or of a peer."}.Or(certificateWords)},
-			{Kind: PeerLost, Each: MainSubject, Bar: Bar{3, time.Minute}, Pause: 90 * time.Second, Words: Words{
+			{Kind: DialFailed, Reason: "TLS", Each: MainSubject, Bar: Bar{3, brief}, Told: true, Steady: true, Words: certificateWords},
+			{Kind: DialFailed, Each: MainSubject, Bar: Bar{3, time.Minute}, Pause: 90 * time.Second, Steady: true},
+			{Kind: CertificateRejected, Bar: Bar{3, brief}, Told: true, Likely: true, Steady: true, Words: Words{
+				Summary: "etcd refused the certificate of a client or of a peer.", Command: certificateWords.Command,
+				Next: "See in the cited line whose address it is. If it is an apiserver's or a member's, copy /etc/kubernetes/pki before you renew its certificate.",
+			}},
+			{Kind: PeerLost, Each: MainSubject, Bar: Bar{3, time.Minute}, Pause: 90 * time.Second, Steady: true, Words: Words{
 				Summary: "A member of etcd could not be reached by its peers, so one more loss may cost the quorum.",
+			}},
+			// Each member of a cluster may lose its power once.
+			{Kind: EtcdKilled, Bar: Bar{4, 2 * time.Minute}, Pause: backoff, Likely: true, Steady: true, Words: Words{
+				Summary: "A member of etcd ended again and again, without a shutdown or an error.",
+				Next:    "On its node, see whether the kernel killed it for its memory.", Command: whoKilled,
 			}},
 			{Kind: EtcdDied, Pause: backoff, Ends: true, Words: Words{
 				Summary: "A member of etcd died.", Command: advice.EtcdStatus,

@@ -55,6 +55,8 @@ type Trigger struct {
 	Told     bool
 	// Likely is set if the signal leaves a doubt, and Ends if it is the end of a program.
 	Likely, Ends bool
+	// Steady is set for a state that does the same harm from its first moment to its last. Harm that begins later has another cause.
+	Steady bool
 	// Finding is the kind of finding that it makes in place of an incident.
 	Finding string
 	Words
@@ -163,7 +165,7 @@ var (
 	// stalled follows when etcd serves nobody.
 	stalled = slices.Concat(overload, []Kind{NoLeader, DatastoreFailed, NotServing, NamespaceHangs})
 	// gone follows when a member of etcd is not there.
-	gone = slices.Concat(stalled, []Kind{DialFailed, PeerLost, EtcdDied, CertificateRejected})
+	gone = slices.Concat(stalled, []Kind{DialFailed, PeerLost, EtcdDied, EtcdKilled, CertificateRejected})
 	// down follows when an apiserver is not there, and in the first moments of the next.
 	down = slices.Concat(leaderless, []Kind{Unreachable, LockedOut, Forbidden, Throttled, Failed, CheckFailed, TimedOut, ByProduct, Silence, Unfinished, NotServing})
 	// unreadable follows when some objects cannot be read.

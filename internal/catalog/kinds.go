@@ -91,6 +91,7 @@ const (
 	LargeRead  Kind = "large_read"
 	Election   Kind = "election"
 	EtcdDied   Kind = "etcd_died"
+	EtcdKilled Kind = "etcd_killed"
 	// The values of these are etcd's kinds of record.
 	SlowSync            Kind = "slow_fsync"
 	SlowConsensus       Kind = "slow_consensus"
@@ -198,7 +199,8 @@ var meanings = map[Kind]Meaning{
 	SlowConsensus:       {Says: "etcd waited for its consensus {times}, for up to {longest}"},
 	SlowReadIndex:       {Says: "A member waited in vain for its leader to confirm a read {times}"},
 	LateHeartbeat:       {Says: "The leader was late with its own heartbeats {times}, which a slow network does not cause"},
-	PeerLost:            {Subject: Endpoint, Says: "A member could not reach its peer {subject} {times}"},
+	PeerLost:            {Subject: Endpoint, Says: "A member could not reach {subject} {times}"},
+	EtcdKilled:          {Says: "A member started again {times} with no shutdown before"},
 	CertificateRejected: {Says: "etcd rejected a certificate {times}"},
 	Defragmenting:       {Says: "A member began to defragment its database"},
 	Defragmented:        {Says: "A defragmentation took {longest}"},

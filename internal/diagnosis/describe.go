@@ -120,7 +120,7 @@ func evidenceOf(r *record) (evidence []Reason, effects []Effect) {
 	say := func(same signs) Reason {
 		t, count := same.total(), same.count()
 		text := strings.NewReplacer("{times}", wording.Times(count), "{requests}", wording.Count(count, "request"), "{lists}", wording.Count(count, "list"), "{longest}", t.Longest.String(), "{program}", programName(same[0]),
-			"{subject}", wording.List(same.names(subjectOf), 2)).Replace(t.Kind.Meaning().Says)
+			"{subject}", wording.List(same.subjects(), 2)).Replace(t.Kind.Meaning().Says)
 		if reasons := same.but(isRequest).but(func(s *sign) bool { return s.Kind == catalog.Stopped }).names(reasonOf); len(reasons) > 0 {
 			text += ": " + wording.List(reasons, several)
 		}

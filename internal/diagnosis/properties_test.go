@@ -116,6 +116,19 @@ func TestAHealthyNodeOrMoreBystandersChangeNoCauseOrCulprit(t *testing.T) {
 	})
 }
 
+func TestAMemberThatHasLongBeenAwayExplainsNoNewFault(t *testing.T) {
+	for _, name := range []string{"request-flood", "webhook-slow", "watch-storm", "authn-webhook", "apiserver-paused", "etcd-disk-mild"} {
+		c := read(t, name)
+		from, to := c.span()
+		lost := signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.PeerLost, Subject: "10.0.0.13:2380"}
+		want := append(names(c.judged()), "etcd_unavailable "+lost.Subject)
+		slices.Sort(want)
+		if got := names(slices.Concat(c.logs, logs{{Key: lost, Count: 1}}.repeated(from-3*time.Minute, to, 4*time.Second)).judged()); !slices.Equal(got, want) {
+			t.Errorf("%s: %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestTheOrderOfTheRulesChangesNothing(t *testing.T) {
 	eachCapture(t, func(t *testing.T, c *capture, random *rand.Rand) {
 		for want, try := c.all(), 0; try < 3; try++ {

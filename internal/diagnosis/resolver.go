@@ -109,6 +109,10 @@ func (v *view) claim(c *candidate) {
 	explains := func(s *sign, kinds []catalog.Kind) bool {
 		return slices.Contains(kinds, cmp.Or(s.Quotes, s.Kind)) || gotNoAnswer(s) && slices.Contains(kinds, catalog.NoAnswer)
 	}
+	harmsUntil := v.end
+	if c.trigger.Steady {
+		harmsUntil = v.endOfHarm(c, v.open.where(func(s *sign) bool { return explains(s, about.Explains) && !slices.Contains(about.Lasts, s.Kind) }))
+	}
 	for _, s := range v.open {
 		after, began := brief, s.Began
 		if s.Kind == catalog.Killed {
@@ -118,6 +122,7 @@ func (v *view) claim(c *candidate) {
 			after, began = after+renewDeadline, s.Last
 		}
 		within := slices.ContainsFunc(c.times, func(t span) bool { return began >= t.from-slack && s.Began <= t.to+after })
+		within = within && (s.Began <= harmsUntil || slices.Contains(about.Lasts, s.Kind) || explains(s, c.explains))
 		switch {
 		case c.claims[s], slices.Contains(c.leaves, s.Kind):
 		case lines[s.At], stall[s], s.Quotes != "" && subjects[signal.Key{Kind: s.Quotes, Subject: s.Subject}] && c.time().wider(brief, brief).touches(span{s.Began, s.Last}),
@@ -128,6 +133,22 @@ func (v *view) claim(c *candidate) {
 	if !c.ordinary {
 		c.score = float64(c.fit) * (c.own.weight() + c.symptoms.weight())
 	}
+}
+
+// endOfHarm follows the harm of a steady state from its beginning, for as long as it goes on without a pause.
+func (v *view) endOfHarm(c *candidate, harm signs) signal.Moment {
+	end := c.times[0].from
+	for _, r := range v.state.open {
+		if r.cause == c.cause && r.trigger.Steady && (r.topic == c.topic || r.culprit == c.culprit) && c.times[0].from-r.time.to <= probed {
+			end = max(r.time.from, r.symptoms.where(func(s *sign) bool { return !slices.Contains(r.cause.About().Lasts, s.Kind) }).span().to)
+		}
+	}
+	for _, s := range harm.above(leastUsual, weightOf) {
+		if s.time.from <= end+probed {
+			end = max(end, s.time.to)
+		}
+	}
+	return end + probed
 }
 
 // shareOf is how much of another's own signs a candidate accounts for.
@@ -212,6 +233,9 @@ func goingOn(v *view) (all []*candidate) {
 		if v.end-r.time.to <= 3*step+time.Second && !r.harmless && (r.serious || r.ordinary) {
 			c := r.candidate
 			c.own, c.load, c.symptoms, c.times = nil, nil, nil, []span{{max(r.time.from, r.time.to-probed), r.time.to}}
+			if r.ordinary {
+				c.times[0].from = max(r.time.from, r.time.to-planned)
+			}
 			// Its own kinds are left to its own rule, which may draw it out.
 			c.leaves = kindsOf(r.own)
 			c.fit, c.ordinary, c.notes, c.missing = inferred, true, nil, nil

@@ -111,7 +111,7 @@ func slowNetwork(v *view) []*candidate {
 			return nil
 		}
 		c := &candidate{cause: catalog.EtcdNetwork, fit: inferred, own: reads}
-		c.note(reads.total(), "No member's disk accounts for those waits.")
+		c.note(reads.total(), "No slow sync accounts for those waits, though etcd logs none of under a second.")
 		return c
 	})
 }
@@ -143,8 +143,8 @@ func leaderLoss(v *view) []*candidate {
 		default:
 			return nil
 		}
-		if gone := near.of(catalog.DialFailed, catalog.PeerLost).where(func(c *sign) bool { return len(c.Subject) != len("0123456789abcdef") }); len(gone.names(subjectOf)) > 0 {
-			c.note(gone.total(), wording.List(gone.names(subjectOf), 2)+" could not be reached.")
+		if gone := near.of(catalog.DialFailed, catalog.PeerLost); len(gone.subjects()) > 0 {
+			c.note(gone.total(), wording.List(gone.subjects(), 2)+" could not be reached.")
 		}
 		return c
 	})

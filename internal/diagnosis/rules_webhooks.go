@@ -59,6 +59,7 @@ func (v *view) webhook(own signs, service string) *candidate {
 	c.trigger = catalog.Trigger{Pause: usualPause, Told: len(closed) > 0 || own.of(catalog.SlowWebhook).weight() >= lostTime}
 	reason := cmp.Or(failures.where(func(s *sign) bool { return s.Reason != "failed open" }).heaviest(reasonOf), "no endpoints")
 	notReady := reason == "connection refused" || reason == "service not found" || reason == "no endpoints"
+	c.trigger.Steady = notReady && !own.has(catalog.SlowWebhook)
 	// One that fails open at once holds nobody up, and does so whenever its pod is replaced.
 	passing := catalog.Bar{Count: manyFailed, Lasting: 2 * brief}
 	if notReady {
@@ -90,9 +91,9 @@ func (v *view) webhook(own signs, service string) *candidate {
 			words.Command = "kubectl get pods,endpointslices --namespace=" + advice.Quoted(namespace)
 		}
 		if notReady {
-			c.grace = v.graceUntil(own.span(), service, afterStart, catalog.ComingUp)
+			c.grace = v.graceUntil(own, service, afterStart, catalog.ComingUp)
 		} else if reason != "tls" {
-			c.grace = v.graceUntil(own.span(), service, afterStart, 0)
+			c.grace = v.graceUntil(own, service, afterStart, 0)
 		}
 	}
 	return c
@@ -147,7 +148,7 @@ func unreachableServices(v *view) (all []*candidate) {
 		if len(namespaces) >= several && own.count() >= 2*several {
 			all = append(all, &candidate{
 				cause: catalog.NodeTunnel, fit: shown, own: own, times: []span{own.span()}, serious: own.span().length() >= brief,
-				grace: v.graceUntil(own.span(), "", catalog.ComingUp, 0),
+				grace: v.graceUntil(own, "", catalog.ComingUp, 0),
 				trigger: catalog.Trigger{Pause: usualPause, Words: catalog.Words{
 					Summary: "Several unrelated Services stopped answering the apiserver at once: " + wording.List(own.names(subjectOf), several) + ".",
 					Next:    "Check the network from the control plane to the pods: the CNI plugin, kube-proxy and firewalls.",

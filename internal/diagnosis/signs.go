@@ -114,6 +114,14 @@ func (all signs) from(o signal.Origin) signs {
 	return all.where(func(s *sign) bool { return sameNode(s.Origin, o) })
 }
 
+// subjects leaves out the IDs of etcd's members where it has addresses, as both name the same.
+func (all signs) subjects() []string {
+	if addressed := all.where(func(s *sign) bool { return strings.Contains(s.Subject, ":") }); len(addressed) > 0 && all.has(catalog.PeerLost) {
+		all = addressed
+	}
+	return all.names(subjectOf)
+}
+
 // sameNode is false only if the two are known to be apart. A node runs each program once.
 func sameNode(a, b signal.Origin) bool {
 	if a.Node != "" && b.Node != "" {

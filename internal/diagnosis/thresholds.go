@@ -50,6 +50,8 @@ const (
 	closeBy = 15 * time.Second
 	// probed is over the 30 s at which a lost peer, or a dead server, is tried at the slowest.
 	probed = 35 * time.Second
+	// planned is how long an apiserver may take to be back after an orderly stop, as when its new image is pulled.
+	planned = 2 * time.Minute
 	// usualPause ends a spell of failures. It is longer than most retries wait.
 	usualPause = 3 * time.Minute
 	// compaction is a little over the five minutes at which even a quiet etcd logs one.

@@ -127,10 +127,11 @@ func (v *view) lacking(program catalog.Program, t span, settles string) string {
 }
 
 // graceUntil returns until when a failure is ordinary, as what it needs is coming up with its node or behind a new Service. "" stands for any Service.
-func (v *view) graceUntil(t span, service string, afterStart, afterService time.Duration) (until signal.Moment) {
+func (v *view) graceUntil(own signs, service string, afterStart, afterService time.Duration) (until signal.Moment) {
+	t := own.span()
 	for _, s := range v.history(catalog.Started, catalog.NewService) {
 		// What calls a Service is often applied a little before it.
-		if s.Kind == catalog.Started && s.Program == catalog.Apiserver && s.Began <= t.from+slack {
+		if s.Kind == catalog.Started && s.Program == catalog.Apiserver && s.Began <= t.from+slack && len(own.from(s.Origin)) > 0 {
 			until = max(until, s.Began+afterStart)
 		} else if s.Kind == catalog.NewService && (service == "" || s.Subject == service) && s.Began <= t.from+step && afterService > 0 {
 			until = max(until, s.Last+afterService)

@@ -54,6 +54,30 @@ func (j finder) partialWindow() {
 	}
 }
 
+// stoppedForGood is no incident, as the log of the next run may just not have been given.
+func (j finder) stoppedForGood() {
+	var last analysis.Place
+	for _, a := range j.Apiservers {
+		if len(a.Runs) == 0 {
+			continue
+		}
+		stop := a.Runs[len(a.Runs)-1].Shutdown
+		if stop.File == nil || j.Last.Sub(stop.Time) < catalog.ComingUp || !j.Until.IsZero() && j.Until.Sub(stop.Time) < catalog.ComingUp {
+			return
+		}
+		if stop.Time.After(last.Time) {
+			last = stop
+		}
+	}
+	if last.File != nil {
+		j.add(Finding{
+			Kind: "apiserver_stopped", Severity: catalog.Warning, blind: true, topic: "the apiserver was stopped, and no log shows that it started again",
+			Summary: fmt.Sprintf("The last apiserver was told to stop at %s. The other logs go on, but none shows a start.", j.Clock(j.Local(last.Time))),
+			Next:    "See on its node whether it runs, with crictl ps --all --name kube-apiserver. If it does, add its current log.",
+		}, j.at(last))
+	}
+}
+
 // longestGap looks before an apiserver's log, after it, and between the files of its runs. It
 // forgives the minutes in which a healthy apiserver writes nothing, if they are a small part of the window.
 func (j finder) longestGap(a *tables.Apiserver) (longest analysis.Interval, missed bool) {

@@ -43,7 +43,7 @@ func (j finder) find() {
 	// Within a severity this order stands: what limits all the rest, causes before their effects, and advice last.
 	j.Findings = []Finding{}
 	for _, find := range []func(){
-		j.emptyWindow, j.partialWindow, j.unreadFiles, j.unreadInput, j.removedAPIs, j.fillingDatabase, j.judgesNotes, j.runs, j.slowness, j.webhooks, j.failures,
+		j.emptyWindow, j.partialWindow, j.stoppedForGood, j.unreadFiles, j.unreadInput, j.removedAPIs, j.fillingDatabase, j.judgesNotes, j.runs, j.slowness, j.webhooks, j.failures,
 		j.namespaces, j.unknownMessages, j.noTraces, j.noRequests, j.parallelStarts, j.timeJumps, j.wrongZone,
 	} {
 		find()

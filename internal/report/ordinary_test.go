@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -53,6 +55,9 @@ func TestOrdinaryLifeIsToldFromTrouble(t *testing.T) {
 		{"etcd told to stop three times", up + end, etcdUp + every(100, 1000, 3, func(at float64) string {
 			return etcdLine(at, "info", "received signal; shutting down", "") + etcdLine(at+10, "info", "newRaft 1a", "")
 		}), catalog.RestartLoop},
+		{"a member's reboot", up + every(2, 1000, 70, refused) + end, etcdUp + etcdLine(999, "info", "received signal; shutting down", "") + etcdLine(1140, "info", "newRaft 1a", ""), ""},
+		{"a member that is not back from its reboot", up + every(2, 1000, 300, refused) + end, etcdUp + etcdLine(999, "info", "received signal; shutting down", ""), catalog.EtcdUnavailable},
+		{"a member that is killed again and again", up + end, etcdUp + every(180, 1000, 6, func(at float64) string { return etcdLine(at, "info", "newRaft 1a", "") }), catalog.EtcdUnavailable},
 		{"etcd's restart without a word", up + every(1, 1000, 10, refused) + end, etcdUp + etcdLine(1010, "info", "newRaft 1a", ""), catalog.EtcdUnavailable},
 		{"the last lines of an apiserver without etcd", every(0.5, 1000, 60, refused), etcdUp, catalog.EtcdUnavailable},
 		{"etcd's panic", up + end, etcdUp + etcdLine(1000, "panic", "failed to recover v3 backend from snapshot", ""), catalog.EtcdCorrupt},
@@ -87,5 +92,15 @@ func TestOrdinaryLifeIsToldFromTrouble(t *testing.T) {
 				t.Errorf("incidents = %v, want %s", got, c.want)
 			}
 		})
+	}
+}
+
+func TestAnApiserverThatNeverCameBackIsNotHealthy(t *testing.T) {
+	dir := t.TempDir()
+	apiserver, etcd := filepath.Join(dir, "apiserver.log"), filepath.Join(dir, "etcd.log")
+	testlog.Must(t, os.WriteFile(apiserver, []byte(start(0, "v1.30.4")+shutdown(1000)), 0o600))
+	testlog.Must(t, os.WriteFile(etcd, []byte(every(300, 0, 12, func(at float64) string { return etcdLine(at, "info", "saved snapshot", "") })), 0o600))
+	if v := reportOn(t, nil, apiserver, etcd).Verdict; v.Status != report.StatusUnknown || !strings.Contains(v.Summary, "was stopped") {
+		t.Errorf("verdict: %v", v)
 	}
 }

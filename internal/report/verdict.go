@@ -78,6 +78,8 @@ func (j finder) verdict() Verdict {
 		return Verdict{StatusProblems, "No problem now." + past + j.unseen()}
 	case cannot != "" && briefIncidents != "":
 		return Verdict{StatusUnknown, "A few signs of trouble: " + briefIncidents + ". Cannot tell whether there is more: " + cannot + "."}
+	case cannot == untraced && len(minor) > 0:
+		return Verdict{StatusUnknown, "A few signs of trouble: " + wording.List(minor, most) + ". Cannot tell whether there is more: " + cannot + "."}
 	case cannot == untraced:
 		return Verdict{StatusUnknown, "Found well: " + j.lookedAt() + " (" + j.ruledOut() + ")" + ". Cannot tell whether requests were slow, as no trace is logged. Turn traces on to see that."}
 	case cannot != "":

@@ -57,10 +57,12 @@ type source struct {
 	file  *analysis.File
 	shown string
 
+	// died is set once its process has told of its end.
+	died bool
 	// These are an apiserver's.
-	run                *analysis.Run
-	died, afterWebhook bool
-	ended, canceled    time.Time
+	run             *analysis.Run
+	afterWebhook    bool
+	ended, canceled time.Time
 	// These are a member's of etcd.
 	started, hasPeers bool
 	// These are an audit log's.

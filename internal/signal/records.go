@@ -183,7 +183,10 @@ func (r *Recorder) Etcd(f *analysis.EtcdFact) {
 			n.kind = ""
 		}
 	case etcdlog.Started:
-		n.kind, s.started, s.hasPeers = catalog.Started, true, false
+		if s.started && !s.died {
+			r.add(f.Place, &note{kind: catalog.EtcdKilled})
+		}
+		n.kind, s.started, s.hasPeers, s.died = catalog.Started, true, false, false
 	case etcdlog.Stopping, etcdlog.LeaderTransfer:
 		// Only a signal tells it to stop. It also closes its server when a start has failed.
 		if n.kind = catalog.Stopped; f.Repeated || !bytes.HasPrefix(f.Text, []byte("received")) {
@@ -209,6 +212,7 @@ func (r *Recorder) Etcd(f *analysis.EtcdFact) {
 			n.kind = catalog.Started
 		}
 	}
+	s.died = s.died || f.Kind == etcdlog.Stopping || f.Kind == etcdlog.Died
 	if f.Fault.Kind != "" {
 		r.fault(f.Place, f.Fault, f.Text)
 	} else if n.kind != "" && !f.Ordinary {

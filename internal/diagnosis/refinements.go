@@ -1,0 +1,141 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
+)
+
+// refinements add what other signs tell of a stated failure.
+var refinements = map[catalog.Kind]func(*view, *candidate){
+	catalog.NoSpace: whoFilled,
+	catalog.PeerLost: func(v *view, c *candidate) {
+		// A member that is being restarted says so first.
+		if c.at = v.goneMembers(c.own); len(c.at) > 0 && len(v.history(catalog.Stopped).during(c.own.span().wider(step, 0)).from(c.at[0].Origin).where(isEtcds)) == 0 {
+			c.bars[0].Lasting = brief
+		}
+		c.grace = v.awayByPlan(c)
+	},
+	catalog.DialFailed: func(v *view, c *candidate) {
+		// Without traces, only timeouts show that requests waited. A restart that was planned has been excused.
+		t := c.own.span().wider(0, brief)
+		if v.open.of(catalog.TimedOut, catalog.Failed).during(t).count() >= several || slices.ContainsFunc(v.context.of(catalog.Started).during(t), isEtcds) {
+			c.bars[0].Lasting = brief
+		}
+		// When a node boots, etcd may come up after the apiserver. One that waits in vain dies, and that outlasts the grace.
+		c.grace, c.explains = max(v.graceUntil(c.own, "", closeBy, 0), v.awayByPlan(c)), []catalog.Kind{catalog.Died, catalog.Killed}
+		// If requests stopped waiting long before it was back, other members serve, and its absence was not what they waited for.
+		if waits := v.open.of(catalog.InStorage).during(t); len(waits) > 0 && c.own.span().to-waits.span().to > brief {
+			c.fit = inferred
+		}
+		// An apiserver that cannot reach etcd waits 20 s for it, and dies.
+		if v.open.of(catalog.Died).during(t.wider(0, probed)).count() > 0 {
+			c.times = []span{c.own.span().with(v.open.of(catalog.Died).during(t.wider(0, probed)).span())}
+		}
+	},
+	catalog.Election: func(v *view, c *candidate) {
+		t, voters := c.own.span(), c.own.by(logOf)
+		c.harmless = t.length() < time.Second && slices.ContainsFunc(c.own, func(s *sign) bool { return s.Verb == "leader_changed" })
+		// A member that is cut off stands for election in vain, while the others keep their leader.
+		if t.length() >= brief && len(voters) == 1 && len(v.covering(catalog.Etcd, t)) >= several && len(v.open.of(catalog.PeerLost).during(t).by(logOf)) > 1 {
+			c.cause, c.at, c.explains, c.trigger.Severity, c.trigger.Steady = catalog.EtcdNetwork, c.own, []catalog.Kind{catalog.PeerLost}, "", true
+			c.trigger.Summary = "One member of etcd was cut off, and served nobody, while the others kept their leader."
+		}
+	},
+	catalog.TunnelFailed: func(v *view, c *candidate) {
+		// No Service is behind a tunnel.
+		c.grace = v.graceUntil(c.own, "", catalog.ComingUp, 0)
+		if kubelets := c.own.names(subjectOf); !slices.ContainsFunc(c.own, func(s *sign) bool { return s.Subject == "" }) {
+			c.culprit, c.topic, c.grace, c.trigger.Told, c.fit = c.own.common(subjectOf, 0.5), "kubelets", 0, false, vague
+			c.trigger.Words = catalog.Words{
+				Summary: "The apiserver could not reach the kubelet at " + wording.List(kubelets, several) + ", so logs and exec failed.",
+				Next:    "Check that those nodes are up, and that the control plane can reach their port.", Command: "kubectl get nodes --output=wide",
+			}
+		}
+	},
+	catalog.ListTooLarge: func(v *view, c *candidate) {
+		c.times, c.trigger.Ends = []span{c.own.span().wider(step, step)}, true
+		c.missing = append(c.missing, v.lacking(catalog.Audit, c.own.span(), "who asked"))
+		if cut := v.open.of(catalog.TimedOut).during(c.times[0]); len(cut.names(subjectOf)) > 0 {
+			c.note(cut.total(), "These timed out meanwhile: "+wording.List(cut.names(subjectOf), 2)+".")
+		}
+		c.times[0].from = c.own.span().from
+	},
+	catalog.DecryptionFailed: func(_ *view, c *candidate) {
+		// A key that is named is missing, however young the apiserver is.
+		if len(c.own.names(subjectOf)) > 0 {
+			c.grace = 0
+		}
+	},
+	catalog.BadCredentials: func(v *view, c *candidate) {
+		if locked := v.open.of(catalog.LockedOut).during(c.own.span()); locked.count() >= several && locked.heaviest(reasonOf) == "unauthorized" {
+			c.explains, c.trigger.Severity, c.trigger.Words = catalog.LeaseLost.About().Explains, catalog.Critical, catalog.OwnCertificate
+			return
+		}
+		c.missing = append(c.missing, v.lacking(catalog.Audit, c.own.span(), "the User-Agent and the address of each"))
+	},
+	catalog.LockedOut: func(_ *view, c *candidate) { c.explains = catalog.LeaseLost.About().Explains },
+}
+
+// goneMembers returns the last signs of the members that were silent while most others missed a peer. Each member that runs misses it.
+func (v *view) goneMembers(missed signs) (gone signs) {
+	t := missed.span()
+	var members int
+	for origin, log := range v.logs {
+		if origin.Program == catalog.Etcd && log.from < t.from && t.from-log.to < compaction {
+			members++
+			if len(v.window.where(func(s *sign) bool { return s.Origin == origin && s.Began > t.from+time.Second/2 && s.Last < t.to-slack })) == 0 {
+				gone = append(gone, &log.alive)
+			}
+		}
+	}
+	if 2*len(gone) >= members {
+		return nil
+	}
+	slices.SortFunc(gone, func(a, b *sign) int { return cmp.Compare(logOf(a), logOf(b)) })
+	return gone
+}
+
+// awayByPlan returns until when a member that was told to stop may be away, if nobody suffers from it. Its node may be rebooting.
+func (v *view) awayByPlan(c *candidate) (until signal.Moment) {
+	t := c.own.span()
+	if slices.ContainsFunc(v.stalls, func(s spell) bool { return s.time.touches(t) && s.time.length() > closeBy }) || v.open.of(catalog.TimedOut).during(t).span().length() > closeBy {
+		return 0
+	}
+	for _, s := range v.history(catalog.Stopped).where(isEtcds).during(span{t.from - probed, t.from + slack}) {
+		until = s.Last + catalog.ComingUp
+	}
+	return until
+}
+
+func isEtcds(s *sign) bool { return s.Program == catalog.Etcd }
+
+// whoFilled looks ever further back for a client that began to write much more than before.
+func whoFilled(v *view, c *candidate) {
+	const leastWrites = 30
+	full := c.own.span().from
+	c.missing = append(c.missing, v.lacking(catalog.Audit, c.own.span(), "who wrote the most"))
+	// Leases are many and tiny, and a delete adds next to nothing.
+	writes := v.history(catalog.Writes).where(func(s *sign) bool {
+		return s.Began <= full && !strings.HasPrefix(s.Verb, "delete") && s.Actor != series.Other && !strings.HasPrefix(s.Resource, "leases.")
+	})
+	var most int64
+	for _, own := range writes.each(func(s *sign) string { return s.Actor + " " + s.Verb + " " + s.Resource }) {
+		for back := brief; back <= memory; back += back / 2 {
+			s := v.surgeOf(own, span{full - back, full}, false)
+			// Whoever filled it was writing to the last.
+			if t := s.load.total(); s.isSharp() && t.Count >= max(leastWrites, most+1) && full-t.Last <= max(brief, several*back/time.Duration(t.Count)) {
+				most, c.culprit, c.notes = t.Count, t.Actor, nil
+				c.note(t, fmt.Sprintf("In the %s before, %s wrote %s at least %s, far more often than it had. The log gives no sizes, so check that these are large.",
+					signal.SecondsOf(full-t.Began), t.Actor, t.Resource, wording.Times(t.Count)))
+			}
+		}
+	}
+}
