@@ -17,7 +17,7 @@ var causes = func() map[Cause]About {
 // calleeCauses are in what the apiserver calls.
 var calleeCauses = map[Cause]About{
 	AdmissionWebhook: {
-		Title: "Slow or failing admission webhook", Explains: slices.Concat(backlog, leaderless, []Kind{InWebhook, NamespaceHangs}), Changes: slices.Concat(admission, Workloads),
+		Title: "Slow or failing admission webhook", Explains: slices.Concat(backlog, Leaderless, []Kind{InWebhook, NamespaceHangs}), Changes: slices.Concat(admission, Workloads),
 		Means: "Calls of one webhook fail or are slow. Webhooks that slow down together with storage are not blamed.",
 		Words: Words{
 			Summary: "Webhook {subject} was slow, so writes waited for it.",
@@ -109,7 +109,7 @@ const whoKilled = "journalctl --since=-1h _TRANSPORT=kernel + _SYSTEMD_UNIT=kube
 
 var apiserverCauses = map[Cause]About{
 	ApiserverStarved: {
-		Title: "Starved apiserver", Explains: slices.Concat(leaderless, []Kind{Unreachable}), ExplainsHere: overwork,
+		Title: "Starved apiserver", Explains: slices.Concat(Leaderless, []Kind{Unreachable}), ExplainsHere: overwork,
 		Means: "Encoding single objects is slow, or a busy apiserver finishes nothing for seconds. Or its requests seem to wait for storage while etcd " +
 			"logs nothing slow, and unrelated waits grow too or another apiserver writes at full speed. Without etcd's log it looks like `storage_slow`.",
 		Words: Words{
@@ -164,7 +164,7 @@ var apiserverCauses = map[Cause]About{
 		Words: Words{Next: "Free some, or widen the range."},
 	},
 	LeaseLost: {
-		Title: "Lease lost", Vague: true, Explains: slices.Concat(leaderless, []Kind{Unreachable}),
+		Title: "Lease lost", Vague: true, Explains: slices.Concat(Leaderless, []Kind{Unreachable}),
 		Means: "The controller manager or the scheduler has lost its lease, keeps exiting, or has stopped renewing, and these logs show no deeper cause.",
 		Words: Words{
 			Summary: "{subject} could not renew its lease for 10 s, and exited. Until another leads, its work is not done.",
@@ -184,7 +184,7 @@ var apiserverCauses = map[Cause]About{
 		},
 	},
 	Unexplained: {
-		Title: "Unexplained trouble", Vague: true, Explains: slices.Concat(backlog, leaderless, []Kind{SlowList, HeavyList, Unfinished, Unreachable}),
+		Title: "Unexplained trouble", Vague: true, Explains: slices.Concat(backlog, Leaderless, []Kind{SlowList, HeavyList, Unfinished, Unreachable}),
 		Changes: slices.Concat(admission, policies, apiServices, crds, flowControl),
 		Means:   "Requests were slow or failed, or an unknown error began to repeat, and no other cause fits. The incident quotes them, and says what they have in common.",
 		Words: Words{

@@ -151,12 +151,12 @@ func Governs(resource string) bool { return slices.Contains(governing, resource)
 var (
 	// backlog follows from anything that keeps requests waiting.
 	backlog = []Kind{InQueue, Throttled, Elsewhere, Failed, TimedOut, CheckFailed, ByProduct, UnknownError}
-	// leaderless follows when the API fails the controller manager and the scheduler.
-	leaderless = []Kind{LostLease, LeaseSilent, ControllerDied, NodesNotReady}
+	// Leaderless follows when the API fails the controller manager and the scheduler.
+	Leaderless = []Kind{LostLease, LeaseSilent, ControllerDied, NodesNotReady}
 	// StorageWaits show that the datastore kept someone waiting, or failed them.
 	StorageWaits = []Kind{InStorage, SlowInEtcd, SlowConsensus, SlowSync, LateHeartbeat, SlowReadIndex, EtcdTimedOut, NoLeader, DatastoreFailed, EtcdCheckFailed}
 	// overload follows when the apiserver cannot keep up: whatever it waits for then seems slow, and in the end its probe kills it.
-	overload = slices.Concat(backlog, leaderless, []Kind{
+	overload = slices.Concat(backlog, Leaderless, []Kind{
 		NoAnswer, InAuthentication, BeforeAuthorization, InAuthorization, InWebhook, InStorage, Computing, SlowList, SlowWebhook, Unfinished, Unauthorized,
 		EtcdTimedOut, EtcdCheckFailed, SlowInEtcd, LargeRead, SlowConsensus, SlowReadIndex, InternalError, Died, Killed, Unreachable, Forbidden, LockedOut,
 	})
@@ -167,7 +167,7 @@ var (
 	// gone follows when a member of etcd is not there.
 	gone = slices.Concat(stalled, []Kind{DialFailed, PeerLost, EtcdDied, EtcdKilled, CertificateRejected})
 	// down follows when an apiserver is not there, and in the first moments of the next.
-	down = slices.Concat(leaderless, []Kind{Unreachable, LockedOut, Forbidden, Throttled, Failed, CheckFailed, TimedOut, ByProduct, Silence, Unfinished, NotServing})
+	down = slices.Concat(Leaderless, []Kind{Unreachable, LockedOut, Forbidden, Throttled, Failed, CheckFailed, TimedOut, ByProduct, Silence, Unfinished, NotServing})
 	// unreadable follows when some objects cannot be read.
 	unreadable = []Kind{Failed, CheckFailed, InternalError, NamespaceHangs, ByProduct, UnknownError}
 )

@@ -76,12 +76,16 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 	},
 	catalog.BadCredentials: func(v *view, c *candidate) {
 		if locked := v.open.of(catalog.LockedOut).during(c.own.span()); locked.count() >= several && locked.heaviest(reasonOf) == "unauthorized" {
-			c.explains, c.trigger.Severity, c.trigger.Words = catalog.LeaseLost.About().Explains, catalog.Critical, catalog.OwnCertificate
+			c.explains, c.trigger.Severity, c.trigger.Words = catalog.Leaderless, catalog.Critical, catalog.OwnCertificate
 			return
 		}
 		c.missing = append(c.missing, v.lacking(catalog.Audit, c.own.span(), "the User-Agent and the address of each"))
 	},
-	catalog.LockedOut: func(_ *view, c *candidate) { c.explains = catalog.LeaseLost.About().Explains },
+	catalog.LockedOut: func(_ *view, c *candidate) {
+		if c.cause == catalog.ClientCredentials {
+			c.explains = catalog.Leaderless
+		}
+	},
 }
 
 // goneMembers returns the last signs of the members that were silent while most others missed a peer. Each member that runs misses it.

@@ -102,6 +102,10 @@ func wantTheTruth(t *testing.T, r *report.Report, known truth) {
 	for _, want := range wanted {
 		if !slices.ContainsFunc(r.Incidents, func(i diagnosis.Incident) bool {
 			start := float64(i.Start.Unix())
+			if i.Cause == catalog.ApiserverErrors {
+				// The lines of net/http have no time, and take that of the record before them.
+				start = max(start, want.Start)
+			}
 			return want.accepts(i.Cause) && (want.Culprit == "" || slices.Contains(append(want.Culprits, want.Culprit), i.Culprit)) &&
 				start > want.Start-6 && start < want.End && len(i.Evidence) > 0 && i.Next != ""
 		}) {
