@@ -81,7 +81,11 @@ func (n *node) lose(t *testing.T) *fault {
 		n.Kill()
 		n.Etcd.Kill()
 		n.stopTraffic()
-		return func() { n.boot(t) }
+		return func() {
+			// The others try it only every five seconds, so the trouble shows that much later.
+			time.Sleep(5 * time.Second)
+			n.boot(t)
+		}
 	}}
 }
 

@@ -95,7 +95,10 @@ func (v *view) goneMembers(missed signs) (gone signs) {
 	for origin, log := range v.logs {
 		if origin.Program == catalog.Etcd && log.from < t.from && t.from-log.to < compaction {
 			members++
-			if len(v.window.where(func(s *sign) bool { return s.Origin == origin && s.Began > t.from+time.Second/2 && s.Last < t.to-slack })) == 0 {
+			meanwhile := v.window.where(func(s *sign) bool { return s.Origin == origin && s.Last >= t.from && s.Last < t.to-slack })
+			// One that is told to stop misses its peers for a moment too.
+			stopped := slices.ContainsFunc(v.history(catalog.Stopped).during(t.wider(brief, 0)), func(s *sign) bool { return s.Origin == origin })
+			if meanwhile.span().to <= t.from+time.Second/2 && (stopped || !meanwhile.has(catalog.PeerLost)) {
 				gone = append(gone, &log.alive)
 			}
 		}

@@ -60,7 +60,7 @@ type source struct {
 	// died is set once its process has told of its end.
 	died bool
 	// These are an apiserver's.
-	run             *analysis.Run
+	run, stopped    *analysis.Run
 	afterWebhook    bool
 	ended, canceled time.Time
 	// These are a member's of etcd.

@@ -81,7 +81,9 @@ func (r *Recorder) followRun(f *analysis.Fact, s *source, ends bool) {
 		// The version line is cut off.
 		r.add(run.Start, &note{kind: catalog.Started})
 	}
-	if s.died = ends || s.died && f.Time.Sub(s.ended) < 5*time.Second; run.Shutdown == at {
+	if s.died = ends || s.died && f.Time.Sub(s.ended) < 5*time.Second; run.Shutdown == at && s.stopped != run {
+		// Several lines tell of one shutdown.
+		s.stopped = run
 		r.add(at, &note{kind: catalog.Stopped, subject: []byte(run.Version)})
 	}
 	if ends {
