@@ -78,6 +78,11 @@ func (s *server) get(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
+	if response.Header.Get("Retry-After") != "" {
+		// The page asks a busy exporter again too.
+		time.Sleep(time.Second)
+		return s.get(path)
+	}
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s: %s", path, response.Status)
 	}

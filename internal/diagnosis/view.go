@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,10 +18,12 @@ type view struct {
 	open, context signs
 	// stalls are the spells in which storage kept someone waiting, and slow those in which anything did.
 	stalls, slow []spell
+	// histories are kept by their kinds, as the rules ask for the same about each client and each spell.
+	histories map[string]signs
 }
 
 func newView(s *state) *view {
-	v := &view{state: s, context: s.window.but(isTrouble)}
+	v := &view{state: s, context: s.window.but(isTrouble), histories: map[string]signs{}}
 	v.open = s.window.where(isTrouble).but(v.isRefuted)
 	return v
 }
@@ -92,11 +95,20 @@ func (v *view) nodeRestarted(kill *sign) (restarted bool) {
 }
 
 // history returns the signs of some kinds in the past minutes and in the window.
-func (v *view) history(kinds ...catalog.Kind) (all signs) {
-	for _, m := range v.past {
-		all = append(all, m.of(kinds...)...)
+func (v *view) history(kinds ...catalog.Kind) signs {
+	return v.remembered(fmt.Sprint(kinds), func() (all signs) {
+		for _, m := range v.past {
+			all = append(all, m.of(kinds...)...)
+		}
+		return append(all, v.window.of(kinds...)...)
+	})
+}
+
+func (v *view) remembered(key string, find func() signs) signs {
+	if _, known := v.histories[key]; !known {
+		v.histories[key] = slices.Clip(find())
 	}
-	return append(all, v.window.of(kinds...)...)
+	return v.histories[key]
 }
 
 // covering returns the logs of a program whose silence in some time means something.
@@ -177,7 +189,7 @@ func (v *view) surgeOf(own signs, t span, creeping bool) surge {
 }
 
 func (v *view) loadOf(client string, kinds ...catalog.Kind) signs {
-	return v.history(kinds...).where(func(s *sign) bool { return s.Actor == client })
+	return v.remembered(fmt.Sprint(kinds, client), func() signs { return v.history(kinds...).where(func(s *sign) bool { return s.Actor == client }) })
 }
 
 func isSiteClient(s *sign) bool { return !users.IsBuiltIn(s.Actor) }
