@@ -40,9 +40,9 @@ type reading struct {
 	writerName     writerName
 	kept, repeated int64
 	// repeating is set if the latest record was a repeat, which stood in the file repeatedFile.
-	repeating    bool
-	repeatedFile int
-	noCopy       bool
+	repeating     bool
+	repeatedFile  int
+	noCopy, ended bool
 	// skips wait for the next record, which shows whether they are repeats too.
 	skips []skip
 }
@@ -82,7 +82,7 @@ func (r *reading) read(yield func(struct{}) bool) {
 		}
 		return r.stop
 	})
-	switch r.err = err; {
+	switch r.err, r.ended = err, true; {
 	case errors.Is(err, errNoCopy):
 		*r = reading{pass: r.pass, saved: r.saved, turn: r.turn, next: r.next, noCopy: true}
 		r.read(yield)
@@ -138,7 +138,8 @@ func (r *reading) begin() bool {
 			}
 		}
 	case original == r:
-	case r.writer.Diverged() && r.saved.CanReadAgain():
+	// The members of etcd often log the same at the same moment.
+	case r.writer.Diverged(r.writerName.kind == frame.Etcd && !original.ended) && r.saved.CanReadAgain():
 		r.stop = errNoCopy
 	default:
 		// One apiserver must not become two.

@@ -104,3 +104,14 @@ func TestAnApiserverThatNeverCameBackIsNotHealthy(t *testing.T) {
 		t.Errorf("verdict: %v", v)
 	}
 }
+
+func TestMembersThatBeginAlikeAreNoCopies(t *testing.T) {
+	dir, same := t.TempDir(), etcdLine(0, "info", "compact tree index", "")
+	for i, name := range []string{"etcd-a.log", "etcd-b.log"} {
+		log := same + every(300, float64(2-i), 3, func(at float64) string { return etcdLine(at, "info", "saved snapshot", "") })
+		testlog.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(log), 0o600))
+	}
+	if logs := reportOn(t, nil, dir).Logs; len(logs) != 2 || logs[0].Records != 4 || logs[1].Records != 4 {
+		t.Errorf("logs: %+v", logs)
+	}
+}

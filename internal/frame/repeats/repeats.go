@@ -66,9 +66,9 @@ type Writer struct {
 	time   time.Time
 	key    uint64
 	second *second
-	// follows is the Writer that had its latest record, and diverged is set if that went on in another way.
-	follows  *Writer
-	diverged bool
+	// follows is the Writer that had its latest record. unproven is set if their likeness was short, and diverged if that one went on in another way.
+	follows            *Writer
+	unproven, diverged bool
 }
 
 // NewWriter takes the name of its pod, or "". Pods of different names are never each other's copies.
@@ -135,7 +135,8 @@ func (w *Writer) isAgain(r *sighting, t time.Time) bool {
 // follow notes whose a record was, and reports whether that makes it a repeat.
 func (w *Writer) follow(found *sighting) bool {
 	if found == nil {
-		w.diverged = w.streak > 0 && w.streak < proof && w.follows.key != w.key
+		w.unproven = w.streak > 0 && w.streak < proof
+		w.diverged = w.unproven && w.follows.key != w.key
 		w.streak = 0
 		return false
 	}
@@ -148,7 +149,10 @@ func (w *Writer) follow(found *sighting) bool {
 }
 
 // Diverged reports whether the latest record has ended a likeness to another Writer that was too short to prove a copy.
-func (w *Writer) Diverged() bool { return w.diverged }
+// An original that goes on would have had that record first.
+func (w *Writer) Diverged(originalGoesOn bool) bool {
+	return w.diverged || w.unproven && originalGoesOn
+}
 
 // secondOf leaves out the year. klog does not write it, and so a copy may be taken for another year's.
 func (m *Memory) secondOf(t time.Time) *second {
