@@ -30,6 +30,10 @@ func (s *state) describe(r *record, saved bool) (i Incident, told bool) {
 	for _, log := range s.logs {
 		end = max(end, log.to)
 	}
+	// A new apiserver shows within a moment whether etcd has gone too, as when their node has booted.
+	if !saved && len(r.own.of(catalog.Killed)) == len(r.own) && end-r.time.from < time.Second {
+		return i, false
+	}
 	i = Incident{
 		Cause: r.cause, Culprit: r.culprit, Nodes: s.nodesOf(r.at), Recurrences: r.recurrences, Confidence: Likely, Changes: append([]Change{}, r.changes...),
 		Start: signal.Time{Time: signal.TimeOf(r.time.from)}, End: signal.Time{Time: signal.TimeOf(min(r.time.to, max(end, r.time.from)))},

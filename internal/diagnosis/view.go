@@ -75,8 +75,13 @@ func (v *view) isOutlived(death *sign) bool {
 	return false
 }
 
-// nodeRestarted reports whether each etcd that may share an apiserver's node stopped or started with it.
+// nodeRestarted reports whether each etcd that may share an apiserver's node stopped or started with it, as at a boot.
 func (v *view) nodeRestarted(kill *sign) (restarted bool) {
+	// An etcd that answered to the last, and is not there for the new process, has gone down with it and has yet to say so.
+	dials := v.history(catalog.DialFailed).where(func(s *sign) bool { return s.Origin == kill.Origin }).during(span{kill.Began - usualPause, kill.Began + brief})
+	if len(dials) > 0 && dials.span().from >= kill.Began-slack {
+		return true
+	}
 	since := kill.Began - usualPause/2
 	for _, s := range v.history(catalog.Alive).during(span{since, kill.Began}) {
 		if s.Origin == kill.Origin && s.Last < kill.Began-slack {

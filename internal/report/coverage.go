@@ -61,7 +61,7 @@ func (j finder) stoppedForGood() {
 		if len(a.Runs) == 0 {
 			continue
 		}
-		stop := a.Runs[len(a.Runs)-1].Shutdown
+		stop := slices.MaxFunc(a.Runs, func(a, b *analysis.Run) int { return a.Start.Time.Compare(b.Start.Time) }).Shutdown
 		if stop.File == nil || j.Last.Sub(stop.Time) < catalog.ComingUp || !j.Until.IsZero() && j.Until.Sub(stop.Time) < catalog.ComingUp {
 			return
 		}
