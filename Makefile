@@ -13,7 +13,7 @@ test:
 # The packages that are left out start no goroutine and take no lock. The commands' tests run them under the detector.
 # The tests that are left out read much on one goroutine, or run the built binary. `make test` runs them all.
 race:
-	go test -race -skip 'Test(ReportHasTheNumbers|AHeavyHitter|MetricsNamesWhat|RedactionChanges|TotalsSurviveBeingKilled|Bombs|NoClientHeader|EveryLogGives|CapturesGive|TablesHold)' \
+	go test -race -skip 'Test(ReportHasTheNumbers|AHeavyHitter|MetricsNamesWhat|RedactionChanges|TotalsSurviveBeingKilled|Bombs|NoClientHeader|EveryLogGives|CapturesGive|TablesHold|FollowedLogsGive|AnyWindow|AnAuditLogThatComes|OneIncidentTakes|PlantedNamesStayOutOfRedacted|OneClientOr|OneStamp)' \
 		$$(go list ./... | grep -vE '/(parser|frame|frame/export|decode|audit|etcdlog|analysis|signal|tables|diagnosis|report)$$')
 
 lint:
