@@ -72,7 +72,7 @@ var etcdMessages = slices.Concat(alike(Message{Programs: []Program{Etcd}, LastWo
 		Example: `"msg":"rejected connection on client endpoint","remote-addr":"10.0.0.7:41000","error":"tls: first record does not look like a TLS handshake"`, ExampleSubject: "10.0.0.7"},
 	{Name: "etcd_clocks_differ", Match: []string{"prober found high clock drift|the clock difference against peer "}, Subject: Subject{After: " remote-peer-id=|against peer ", UpTo: " ", Audience: Site}, Cause: ClockSkew, Lasting: 2 * time.Minute,
 		Summary: "The clocks of this member of etcd and of its peer {subject} differ by more than a second.",
-		Next:    "Find the peer's node with `etcdctl member list`. Compare `date -u` and `timedatectl` on both nodes, and mend the time service of the one that is off.",
+		Next:    "Find the peer's node with `etcdctl member list`. Compare `date -u` and `timedatectl` on both nodes, and mend the time service of the one that is off. If they agree, the network is slow, which etcd takes for a drift too.",
 		Example: `"msg":"prober found high clock drift","remote-peer-id":"9d3b","clock-drift":"1m34s"`, ExampleSubject: "9d3b"},
 	{Name: "etcd_few_descriptors", Match: []string{"% of file descriptors are used|% of the file descriptor limit is used"},
 		Summary: "A member of etcd has used most of its file descriptors.",
