@@ -44,7 +44,7 @@ func (v *view) changesBefore(c *candidate) (changes []Change) {
 	starts := v.history(catalog.Started, catalog.Alive).where(func(s *sign) bool { return s.Program == catalog.Apiserver && s.Subject != "" })
 	for _, s := range starts.of(catalog.Started).during(span{start - usualTime, start + slack}) {
 		// A log's first start has changed nothing that it shows.
-		if log := v.logs[s.Origin]; s.Began-log.from > brief && c.cause != catalog.ApiserverCrash && c.cause != catalog.RestartLoop {
+		if log := v.logs[s.Origin]; s.Began-log.from > brief && (len(c.at) == 0 || len(c.at.from(s.Origin)) > 0) && c.cause != catalog.ApiserverCrash && c.cause != catalog.RestartLoop {
 			text := "The apiserver started again " + before(start-s.Began)
 			if old := starts.where(func(o *sign) bool { return o.Origin == s.Origin && o.Last < s.Began }); len(old) > 0 && old[len(old)-1].Subject != s.Subject {
 				text += ", as " + s.Subject + " in place of " + old[len(old)-1].Subject

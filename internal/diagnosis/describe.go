@@ -40,6 +40,10 @@ func (s *state) describe(r *record, saved bool) (i Incident, told bool) {
 		Unfinished: saved && end-r.time.to <= max(r.rhythm*3/2, brief),
 		Inner:      Inner{Quiet: max(min(r.rhythm, comesBack)*3/2, leastQuiet), Weight: all.weight(), Finding: r.trigger.Finding, Down: s.isDown(all)},
 	}
+	if r.cause == catalog.ApiserverStarved {
+		// It shows that much later, and has to show for as long as any other if it is to page.
+		i.Quiet += OthersShowWithin
+	}
 	i.ID = fmt.Sprintf("%s-%s-%04x", i.Start.Format(IDTime), r.cause, uint16(crc32.ChecksumIEEE([]byte(r.culprit))))
 	// Of trouble that is all that a log holds, as in an excerpt, the length is unknown. What is serious within seconds then needs one line.
 	log := s.logs[r.own[0].Origin]

@@ -58,6 +58,8 @@ const (
 	compaction = 6 * time.Minute
 	// comesBack is a little more than a controller waits before it tries again what has always failed. A fault that is back within it is the same incident.
 	comesBack = 18 * time.Minute
+	// OthersShowWithin is how long a cause that is found by ruling others out is held back from the metric.
+	OthersShowWithin = 12 * time.Second
 	// leastQuiet is how long after its last sign an incident counts as going on.
 	leastQuiet = 20 * time.Second
 )

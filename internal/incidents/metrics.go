@@ -88,8 +88,7 @@ func (m *Metrics) ShowAt(t time.Time, found []diagnosis.Incident) {
 // hasStood holds back a cause that is found by ruling others out. The requests that
 // would show another, such as large lists, are logged only when they end.
 func hasStood(cause catalog.Cause, age time.Duration) bool {
-	const othersShowWithin = 12 * time.Second
-	return age >= othersShowWithin || !cause.About().Vague && cause != catalog.ApiserverStarved
+	return age >= diagnosis.OthersShowWithin || !cause.About().Vague && cause != catalog.ApiserverStarved
 }
 
 func (m *Metrics) resetOpen() {
