@@ -155,6 +155,10 @@ func (v *view) flood(client string, s spell) []*candidate {
 	default:
 		return nil
 	}
+	// Large lists fill queues too, and say more than their number does.
+	if s.of(catalog.HeavyList).weight() > s.weight()/2 {
+		c.fit = inferred
+	}
 	said := fmt.Sprintf("At first it sent %s requests a second, above all on %s", wording.Rate(load.rate), load.load.heaviest(resourceOf))
 	if load.known {
 		said += ", where it had sent " + wording.Rate(load.usual)

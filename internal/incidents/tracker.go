@@ -35,6 +35,8 @@ type Tracker struct {
 // tracked is one incident. Its JSON form is part of the state file.
 type tracked struct {
 	diagnosis.Incident
+	// restored is set until it grows after a restart. Till then the judgement before counts, as it had the signals of every peer.
+	restored bool
 	// Counted and Lasted are what the counters have of it. Withdrawn is set if a later judgement did not have it.
 	Counted   bool          `json:"counted,omitempty"`
 	Lasted    time.Duration `json:"lasted,omitempty"`
@@ -61,14 +63,14 @@ func (t *Tracker) Settle(upTo time.Time) {
 func (t *Tracker) Update(judged []diagnosis.Incident, read time.Time) {
 	t.others = slices.DeleteFunc(slices.Clone(judged), func(i diagnosis.Incident) bool { return i.Harmful() })
 	for _, k := range t.known {
-		k.found, k.Withdrawn = false, k.Withdrawn || k.found && k.End.After(t.settled)
+		k.found, k.Withdrawn = false, k.Withdrawn || k.found && !k.restored && k.End.After(t.settled)
 	}
 	judged = Harmful(judged)
 	// The best matches go first, so that of two incidents at one time neither is taken for the other revised.
 	for _, matches := range []func(*tracked, *diagnosis.Incident) bool{isSame, hasNewCulprit, hasNewCause} {
 		judged = slices.DeleteFunc(judged, func(i diagnosis.Incident) bool {
 			k := t.unite(func(k *tracked) bool { return matches(k, &i) })
-			if k != nil && (!i.End.Before(t.settled) || k.Summary == "") {
+			if k != nil && (!i.End.Before(t.settled) && (!k.restored || i.End.After(k.End.Add(5*time.Second))) || k.Summary == "") {
 				k.revise(i, read)
 			} else if k != nil {
 				k.found, k.Withdrawn, k.Down = true, false, i.Down
@@ -135,7 +137,7 @@ func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
 	if i.ID = cmp.Or(k.ID, i.ID); k.found || i.Start.Sub(k.Start.Time) > batch {
 		i.Start = k.Start
 	}
-	k.Incident, k.found, k.Withdrawn = i, true, false
+	k.Incident, k.found, k.Withdrawn, k.restored = i, true, false, false
 }
 
 // Clocks are the times by which an incident is open.
