@@ -29,6 +29,11 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 		if v.open.of(catalog.TimedOut, catalog.Failed).during(t).count() >= several || slices.ContainsFunc(v.context.of(catalog.Started).during(t), isEtcds) {
 			c.bars[0].Lasting = brief
 		}
+		// Requests that hang are logged only when they end, but the audit log shows at once that writes have ceased.
+		writes := v.history(catalog.Writes).where(func(s *sign) bool { return s.Program == catalog.Audit && !isRefused(s) }).from(c.own[0].Origin)
+		if away := c.own.span(); len(writes.during(span{away.from - closeBy, away.from})) > 0 && !slices.ContainsFunc(writes, func(s *sign) bool { return s.Last > away.from+slack && s.Last < away.to }) {
+			c.bars[0].Lasting = brief
+		}
 		// When a node boots, etcd may come up after the apiserver. One that waits in vain dies, and that outlasts the grace.
 		c.grace, c.explains = max(v.graceUntil(c.own, "", closeBy, 0), v.awayByPlan(c)), []catalog.Kind{catalog.Died, catalog.Killed}
 		// If requests stopped waiting long before it was back, other members serve, and its absence was not what they waited for.
