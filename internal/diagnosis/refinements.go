@@ -48,6 +48,9 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 	catalog.Election: func(v *view, c *candidate) {
 		t, voters := c.own.span(), c.own.by(logOf)
 		c.harmless = t.length() < time.Second && slices.ContainsFunc(c.own, func(s *sign) bool { return s.Verb == "leader_changed" })
+		if gone := v.open.of(catalog.PeerLost).during(t.wider(slack, slack)); len(gone.subjects()) > 0 {
+			c.note(gone.total(), wording.List(gone.subjects(), 2)+" could not be reached.")
+		}
 		// A member that is cut off stands for election in vain, while the others keep their leader.
 		if t.length() >= brief && len(voters) == 1 && len(v.covering(catalog.Etcd, t)) >= several && len(v.open.of(catalog.PeerLost).during(t).by(logOf)) > 1 {
 			c.cause, c.at, c.explains, c.trigger.Severity, c.trigger.Steady = catalog.EtcdNetwork, c.own, []catalog.Kind{catalog.PeerLost}, "", true
