@@ -16,6 +16,8 @@ race:
 	go test -race -skip 'Test(ReportHasTheNumbers|AHeavyHitter|MetricsNamesWhat|RedactionChanges|TotalsSurviveBeingKilled|Bombs|NoClientHeader|EveryLogGives|CapturesGive|TablesHold|FollowedLogsGive|AnyWindow|AnAuditLogThatComes|OneIncidentTakes|PlantedNamesStayOutOfRedacted|OneClientOr|OneStamp)' \
 		$$(go list ./... | grep -vE '/(parser|frame|frame/export|decode|audit|etcdlog|analysis|signal|tables|diagnosis|report)$$')
 
+# golangci-lint caches findings with their absolute paths, so a cache that two checkouts share reports the other's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	tools=$$(scripts/install-tools lint) && export PATH="$$tools:$$PATH" && actionlint && \
 	for module in $(MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
