@@ -29,6 +29,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/health
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/journal
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/turns
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile
         decoders:
           files: ["**/parser/*.go", "**/internal/audit/**", "**/internal/etcdlog/**", "**/internal/decode/**", "!$test"]

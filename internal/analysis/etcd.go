@@ -6,6 +6,7 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
 const (
@@ -51,6 +52,10 @@ func (n *etcdNotes) note(e etcdEvent, t time.Time) time.Time {
 
 // Etcd implements decode.Handler.
 func (in *Input) Etcd(r *etcdlog.Record) {
+	if len(in.log.Sources) == 0 {
+		// Many images and distributions start etcd from a script, which speaks first.
+		in.log.Skips = slices.DeleteFunc(in.log.Skips, func(skip Skip) bool { return skip.Reason == parser.UnparsedNoHeader })
+	}
 	f := &in.a.etcdFact
 	*f = EtcdFact{Record: r, Place: in.place(&in.etcd, frame.Etcd, r.Pod, r.Time, r.Position)}
 	f.Member = f.Place.Source.Name

@@ -196,7 +196,7 @@ func (e *Exporter) progress(changed bool) {
 		e.lastChange = time.Now()
 		e.advisor.advise()
 	}
-	if e.saver != nil && e.saver.due(changed) {
+	if e.saver != nil && e.saver.due(changed) && !e.tailer.InMidBlock() {
 		e.saver.submit(e.snapshot())
 	}
 }

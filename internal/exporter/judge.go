@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// The logs are judged at the shortest interval that takes no more than a hundredth of the time.
+	// The logs are judged at the shortest interval that takes no more than half a percent of the time.
 	// The longest still opens an incident within 15 s of its evidence.
-	shortestInterval, longestInterval, intervalPerCost = 3 * time.Second, 8 * time.Second, 100
+	shortestInterval, longestInterval, intervalPerCost = 3 * time.Second, 8 * time.Second, 200
 	// behindBytes is more than a log gains between two polls.
 	behindBytes = 16 << 20
 	// lateBy is how long after the newest record a line of another log may still come, as in a batch of the audit log.

@@ -123,12 +123,8 @@ func (f *follower) start() {
 		open = f.follow
 	}
 	f.streams = map[logName]frame.Stream{}
-	for _, kind := range []frame.Kind{frame.Audit, frame.Etcd, frame.Apiserver, frame.ControllerManager, frame.Scheduler} {
-		for _, l := range f.lines[:f.written] {
-			if l.kind == kind {
-				f.write(l, open)
-			}
-		}
+	for _, l := range f.lines[:f.written] {
+		f.write(l, open)
 	}
 	clear(f.streams)
 	f.goLive()

@@ -26,7 +26,7 @@ const (
 // recent is the summary of the last hours. It has an analysis of its own, because after
 // a restart it reads text again that the metrics have counted, and must not touch their state.
 type recent struct {
-	// The tailer holds the lock while it feeds a block, and a reader while it reads.
+	// The tailer holds the lock while it feeds a record, and a reader while it reads.
 	sync.Mutex
 	summary *tables.Summary
 	// logs lets the replay of a file and its following be one log.
@@ -49,7 +49,7 @@ func (n logName) log() *analysis.Log {
 }
 
 func newRecent(window time.Duration, policy *privacy.Policy) *recent {
-	opts := tables.Options{Policy: policy}
+	opts := tables.Options{Policy: policy, Followed: true}
 	if window > 0 {
 		opts.Marks, opts.Requests = true, slowestKept
 	}
@@ -59,14 +59,13 @@ func newRecent(window time.Duration, policy *privacy.Policy) *recent {
 	}
 }
 
-// open returns a stream that is safe to feed while the summary has readers. decoder makes it around the summary's Input.
-func (r *recent) open(name logName, decoder func(*analysis.Input) frame.Stream) frame.Stream {
+func (r *recent) open(name logName) (*analysis.Log, *analysis.Input) {
 	r.Lock()
 	defer r.Unlock()
 	if r.logs[name] == nil {
 		r.logs[name] = name.log()
 	}
-	return &lockedStream{Stream: decoder(r.summary.Analysis().Open(r.logs[name])), lock: r, log: r.logs[name]}
+	return r.logs[name], r.summary.Analysis().Open(r.logs[name])
 }
 
 func (r *recent) span() analysis.Interval { return r.summary.Analysis().Span() }

@@ -3,7 +3,12 @@ package exporter
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -13,6 +18,7 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
@@ -105,4 +111,34 @@ func TestAReaderHoldsUpNoScrapeAndLeavesTheTailerItsTime(t *testing.T) {
 		recordsIn(e)
 		feeding.Wait()
 	})
+}
+
+// Read one after the other, a request's trace and its audit event would be two victims.
+func TestABacklogAndARestartGiveTheFiguresOfTheSavedLogs(t *testing.T) {
+	for _, name := range []string{"etcd-disk", "list-storm-v3", "webhook-slow", "one-apiserver-starved"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c, dir := readCapture(t, name), t.TempDir()
+			for _, path := range c.paths {
+				file, text := filepath.Join(dir, strings.TrimSuffix(filepath.Base(path), ".gz")), testlog.ReadFile(t, "incidents/"+name+"/"+filepath.Base(path))
+				testlog.Must(t, errors.Join(os.WriteFile(file, text, 0o644), os.Chtimes(file, time.Time{}, c.lines[len(c.lines)-1].at)))
+			}
+			figures := func(found []diagnosis.Incident) (all []string) {
+				for _, i := range incidents.Harmful(found) {
+					all = append(all, fmt.Sprint(i.Cause, i.Severity, i.Start, i.RequestsHit))
+				}
+				return all
+			}
+			opts := Options{
+				Paths: []string{dir + "/apiserver*.log"}, EtcdPaths: []string{dir + "/etcd*.log"}, AuditPaths: []string{dir + "/audit*.log"},
+				StateFile: filepath.Join(t.TempDir(), "state"), ReportWindow: 100 * 365 * 24 * time.Hour,
+			}
+			want := figures(c.saved(t))
+			for _, start := range []string{"first", "second"} {
+				if got := figures(readBacklog(t, opts).judge.Incidents(false)); len(want) == 0 || !slices.Equal(got, want) {
+					t.Errorf("the %s start gives %q, want %q", start, got, want)
+				}
+			}
+		})
+	}
 }

@@ -14,19 +14,22 @@ import (
 
 // follow returns the stream for text that is new.
 func (e *Exporter) follow(kind frame.Kind, path string, written time.Time) frame.Stream {
-	name := logName{kind, path}
-	log := name.log()
-	metrics := &advised{Input: e.collector.Analysis().Open(log), advisor: e.advisor, log: log}
-	return e.recent.open(name, func(summary *analysis.Input) frame.Stream {
-		return decode.New(both{metrics, summary}, e.decoding(kind, written))
-	})
+	log := logName{kind, path}.log()
+	return e.open(kind, path, written, &advised{Input: e.collector.Analysis().Open(log), advisor: e.advisor, log: log})
 }
 
 // replay returns the stream for text that the metrics have counted, or are to skip.
 func (e *Exporter) replay(kind frame.Kind, path string, written time.Time) frame.Stream {
-	return e.recent.open(logName{kind, path}, func(summary *analysis.Input) frame.Stream {
-		return decode.New(summary, e.decoding(kind, written))
-	})
+	return e.open(kind, path, written, nil)
+}
+
+func (e *Exporter) open(kind frame.Kind, path string, written time.Time, metrics decode.Handler) frame.Stream {
+	log, summary := e.recent.open(logName{kind, path})
+	h := &handler{Exporter: e, to: []decode.Handler{summary}}
+	if metrics != nil {
+		h.to = append(h.to, metrics)
+	}
+	return &sizedStream{decode.New(h, e.decoding(kind, written)), e.recent, log}
 }
 
 func (e *Exporter) decoding(kinds frame.Kind, written time.Time) decode.Options {
@@ -41,53 +44,47 @@ func (e *Exporter) decoding(kinds frame.Kind, written time.Time) decode.Options 
 	return decode.Options{Kinds: kinds, Location: e.opts.Location, Written: written}
 }
 
-// both is a decode.Handler that lets a line be decoded once for two analyses.
-type both struct {
-	metrics *advised
-	summary *analysis.Input
+// handler is a decode.Handler that waits for each record's turn, and hands it to one analysis or both.
+type handler struct {
+	*Exporter
+	to []decode.Handler
 }
 
-func (b both) Record(r *parser.Record) {
-	b.metrics.Record(r)
-	b.summary.Record(r)
+func (h *handler) each(take func(decode.Handler)) {
+	h.recent.Lock()
+	defer h.recent.Unlock()
+	for _, to := range h.to {
+		take(to)
+	}
 }
 
-func (b both) Unparsed(u *parser.Unparsed) {
-	b.metrics.Unparsed(u)
-	b.summary.Unparsed(u)
+func (h *handler) Record(r *parser.Record) {
+	h.tailer.AwaitTurn(r.Time.Add(-r.Lag))
+	h.each(func(to decode.Handler) { to.Record(r) })
 }
 
-func (b both) Audit(e *audit.Event) {
-	b.metrics.Audit(e)
-	b.summary.Audit(e)
+func (h *handler) Audit(e *audit.Event) {
+	h.tailer.AwaitTurn(e.Time)
+	h.each(func(to decode.Handler) { to.Audit(e) })
 }
 
-func (b both) Etcd(r *etcdlog.Record) {
-	b.metrics.Etcd(r)
-	b.summary.Etcd(r)
+func (h *handler) Etcd(r *etcdlog.Record) {
+	h.tailer.AwaitTurn(r.Time)
+	h.each(func(to decode.Handler) { to.Etcd(r) })
 }
 
-// lockedStream holds a lock during every call that may give records.
-type lockedStream struct {
+func (h *handler) Unparsed(u *parser.Unparsed) { h.each(func(to decode.Handler) { to.Unparsed(u) }) }
+
+// sizedStream counts the bytes of a log that has readers.
+type sizedStream struct {
 	frame.Stream
 	lock sync.Locker
 	log  *analysis.Log
 }
 
-func (s *lockedStream) locked(call func()) {
+func (s *sizedStream) Write(data []byte) (int, error) {
 	s.lock.Lock()
-	defer s.lock.Unlock()
-	call()
-}
-
-func (s *lockedStream) Write(data []byte) (int, error) {
-	s.lock.Lock()
-	defer s.lock.Unlock()
 	s.log.Bytes += int64(len(data))
+	s.lock.Unlock()
 	return s.Stream.Write(data)
 }
-
-func (s *lockedStream) Entry(e *frame.Entry) { s.locked(func() { s.Stream.Entry(e) }) }
-func (s *lockedStream) NextFile()            { s.locked(s.Stream.NextFile) }
-func (s *lockedStream) Idle()                { s.locked(s.Stream.Idle) }
-func (s *lockedStream) Flush()               { s.locked(s.Stream.Flush) }

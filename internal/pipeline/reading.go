@@ -29,9 +29,6 @@ type reading struct {
 	// behind is added to the times of its audit events.
 	behind time.Duration
 
-	turn  turn
-	next  *turn
-	yield func(struct{}) bool
 	// stop is why it must not read on.
 	stop error
 
@@ -67,12 +64,13 @@ func (r *reading) failed() bool {
 	return r.err != nil && !errors.Is(r.err, errStopped) && (r.kept > 0 || !errors.Is(r.err, savedlog.ErrNoLog))
 }
 
-func (r *reading) read(yield func(struct{}) bool) {
+// read reports whether it has failed.
+func (r *reading) read() bool {
 	own := &analysis.Log{Origin: r.saved.Files[0].Origin}
 	for i := range r.saved.Files {
 		own.Files = append(own.Files, analysis.File{Name: r.saved.Files[i].DisplayName(), NewRun: r.saved.BeginsRun(i)})
 	}
-	r.log, r.yield, r.behind, r.writers = own, yield, r.auditBehind[r.saved], map[writerName]*repeats.Writer{}
+	r.log, r.behind, r.writers = own, r.auditBehind[r.saved], map[writerName]*repeats.Writer{}
 	size, err := r.Reader.Read(r.saved, func(start savedlog.Start) frame.Stream {
 		own.Kind = start.Holds
 		return r.decode(r, start)
@@ -84,8 +82,8 @@ func (r *reading) read(yield func(struct{}) bool) {
 	})
 	switch r.err, r.ended = err, true; {
 	case errors.Is(err, errNoCopy):
-		*r = reading{pass: r.pass, saved: r.saved, turn: r.turn, next: r.next, noCopy: true}
-		r.read(yield)
+		*r = reading{pass: r.pass, saved: r.saved, noCopy: true}
+		return r.read()
 	case r.kept > 0:
 		if r.log.Bytes += size; !r.repeating {
 			r.releaseSkips()
@@ -93,6 +91,7 @@ func (r *reading) read(yield func(struct{}) bool) {
 	case err == nil && r.repeated == 0:
 		r.err = noRecord(r.saved.DisplayName(), size, r.skips)
 	}
+	return r.failed()
 }
 
 // admit waits for a record's turn, and reports whether it is new. sum tells it from the others of its time.
@@ -100,7 +99,10 @@ func (r *reading) admit(name writerName, t time.Time, sum uint32, at *parser.Pos
 	if r.input == nil {
 		r.input = r.analysis.Open(r.log)
 	}
-	if r.awaitTurn(t); r.stop != nil {
+	if r.stop == nil && !r.turns.Await(t) {
+		r.stop = errStopped
+	}
+	if r.stop != nil {
 		return false
 	}
 	if r.writer == nil || name != r.writerName {
@@ -130,13 +132,6 @@ func (r *reading) turnTo(name writerName) {
 // begin takes the first record that is new, and reports whether the reading goes on.
 func (r *reading) begin() bool {
 	switch original := r.readings[r.writer.Original]; {
-	case original == r && r.writerName.kind == frame.Etcd:
-		// Many images and distributions start etcd from a script, which speaks first.
-		for i := range r.skips {
-			if r.skips[i].Reason == parser.UnparsedNoHeader {
-				r.skips[i].Reason = parser.UnparsedOtherProgram
-			}
-		}
 	case original == r:
 	// The members of etcd often log the same at the same moment.
 	case r.writer.Diverged(r.writerName.kind == frame.Etcd && !original.ended) && r.saved.CanReadAgain():

@@ -16,6 +16,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame/export"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame/repeats"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/turns"
 )
 
 // Consumer is the end of the pipeline: it counts the facts of its Analysis.
@@ -55,6 +56,7 @@ type pass struct {
 	memory   repeats.Memory
 	readings map[*repeats.Writer]*reading
 	clocks   clocks
+	turns    turns.Queue
 }
 
 // Read gives a consumer the records of all logs, each once and in the order of their times. If the logs' clocks
@@ -73,13 +75,15 @@ func Read[C Consumer](s *Saved, newConsumer func() C) (C, error) {
 
 func (p *pass) readAll() error {
 	var logs []*reading
+	var reads []func() bool
 	for i := range p.Logs {
-		if logs = append(logs, &reading{pass: p, saved: &p.Logs[i]}); p.Logs[i].Holds&frame.Audit != 0 {
+		logs = append(logs, &reading{pass: p, saved: &p.Logs[i]})
+		if reads = append(reads, logs[i].read); p.Logs[i].Holds&frame.Audit != 0 {
 			p.clocks.requests = map[string]timing{}
 		}
 	}
 	p.analysis.Saved = true
-	takeTurns(logs)
+	p.turns.Run(reads)
 	p.analysis.Flush()
 
 	p.Read, p.Skipped = nil, slices.Clone(p.LeftOut)

@@ -67,7 +67,7 @@ func (s *source) readFile(ctx context.Context, l *log, g *generation, now func()
 	}
 	// Stopping at this size keeps a fast writer from starving the other logs.
 	for end := info.Size(); g.Offset < end && ctx.Err() == nil; {
-		n, err := g.file.ReadAt(s.tailer.block[:min(int64(len(s.tailer.block)), end-g.Offset)], g.Offset)
+		n, err := g.file.ReadAt(s.block[:min(int64(len(s.block)), end-g.Offset)], g.Offset)
 		// Checked after the read, so that a truncation at any moment cannot pass off new text as old.
 		if err == io.EOF || err == nil && !g.intact() {
 			return errMoved
@@ -75,7 +75,7 @@ func (s *source) readFile(ctx context.Context, l *log, g *generation, now func()
 			return err
 		}
 		g.Size = end
-		s.deliver(l, g, s.tailer.block[:n], now())
+		s.deliver(l, g, s.block[:n], now())
 	}
 	return ctx.Err()
 }
@@ -105,8 +105,8 @@ func (s *source) readArchive(ctx context.Context, l *log, g *generation, now fun
 	}
 	for err == nil && ctx.Err() == nil {
 		var n int
-		if n, err = text.Read(s.tailer.block); n > 0 {
-			s.deliver(l, g, s.tailer.block[:n], now())
+		if n, err = text.Read(s.block); n > 0 {
+			s.deliver(l, g, s.block[:n], now())
 		}
 	}
 	_, unreadable := errors.AsType[*fs.PathError](err)

@@ -110,8 +110,8 @@ func (s *source) replayStretch(ctx context.Context, stream frame.Stream, part st
 	}
 	for err == nil {
 		var n int
-		n, err = text.Read(s.tailer.block)
-		_, _ = stream.Write(s.tailer.block[:n])
+		n, err = text.Read(s.block)
+		_, _ = stream.Write(s.block[:n])
 		s.tailer.progress()
 		if err == nil {
 			err = ctx.Err()

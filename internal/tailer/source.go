@@ -9,6 +9,7 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
 )
 
 // Paths say where each log is, as globs, named pipes, or "-" for standard input. A log with none is not read.
@@ -29,6 +30,7 @@ type source struct {
 	health     *health.Log
 
 	globs []string
+	block []byte
 	pipes []*pipe
 	logs  []*log
 	// byLive indexes logs, and byInode their generations, from when a poll first needs that.
@@ -62,7 +64,7 @@ func (t *Tailer) addSource(kind frame.Kind, name, flag string, patterns []string
 	}
 	s := &source{
 		tailer: t, kind: kind, name: name, flag: flag, patterns: patterns, health: t.opts.Health.Log,
-		byLive: map[string]*log{}, firstStart: true,
+		byLive: map[string]*log{}, firstStart: true, block: make([]byte, logfile.BlockBytes),
 	}
 	s.problems.begin()
 	if kind != frame.Apiserver {
@@ -104,10 +106,9 @@ func (s *source) survey(now time.Time) (settled bool) {
 
 // read reads what the survey found. It returns false if a file moved under it.
 func (s *source) read(ctx context.Context, now func() time.Time) (settled bool) {
-	if t := s.tailer; s.firstStart && (t.live || t.restored) && s.hasSeenALog() {
-		t.opts.OnBacklog(true)
-		defer t.opts.OnBacklog(false)
-	}
+	t := s.tailer
+	t.setBacklog(s.firstStart && (t.live || t.restored) && s.hasSeenALog())
+	defer t.setBacklog(false)
 	settled = true
 	for _, l := range s.logs {
 		settled = s.drain(ctx, l, now) && settled

@@ -23,7 +23,7 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/health"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/logfile"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/turns"
 )
 
 const (
@@ -60,13 +60,13 @@ type Options struct {
 	// OnBacklog is called with true before, and false after, the old text of a log that is read for the first
 	// time although the totals were restored or are live, as when its flag is new. That text is no news.
 	OnBacklog func(reading bool)
-	// OnProgress is called between blocks and at least every two seconds. Positions and
-	// totals agree at that moment. Changed says whether they may have moved since the last call.
+	// OnProgress is called between blocks and at least every two seconds. Unless
+	// InMidBlock, positions and totals agree at that moment. Changed says whether they may have moved since the last call.
 	OnProgress func(changed bool)
 }
 
 // Tailer follows the logs that match some patterns. All its work, the parsing
-// and the callbacks too, happens on the goroutine that calls Run.
+// and the callbacks too, happens on the goroutine that calls Run, or in turns with it.
 type Tailer struct {
 	opts    Options
 	sources []*source
@@ -74,7 +74,9 @@ type Tailer struct {
 	// dormant are the saved positions in logs whose flag is missing now. Without them those would count again when it is back.
 	dormant []savedLog
 	watcher watcher
-	block   []byte
+	turns   turns.Queue
+	// backlog is what OnBacklog was last told.
+	backlog bool
 
 	statusLock sync.Mutex
 
@@ -85,7 +87,7 @@ type Tailer struct {
 
 // New checks the patterns. It opens nothing.
 func New(opts Options) (*Tailer, error) {
-	t := &Tailer{opts: opts, block: make([]byte, logfile.BlockBytes), started: time.Now()}
+	t := &Tailer{opts: opts, started: time.Now()}
 	return t, errors.Join(
 		t.addSource(frame.Apiserver, apiserverName, "--source.path", opts.Paths.Apiserver),
 		t.addSource(frame.Etcd, "etcd", "--source.etcd-path", opts.Paths.Etcd),
@@ -132,13 +134,7 @@ func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
 	if t.ready && slices.ContainsFunc(t.sources, (*source).isFollowed) {
 		t.goLive()
 	}
-	// The audit log comes first. It tells of every request, so the apiserver's lines about one then add to it and are not counted alone.
-	for _, s := range slices.Backward(t.sources) {
-		s.replay(ctx, now())
-	}
-	for _, s := range slices.Backward(t.sources) {
-		settled = s.read(ctx, now) && settled
-	}
+	settled = t.readAll(ctx, now) && settled
 	if ctx.Err() != nil {
 		return 0
 	}
@@ -162,6 +158,46 @@ func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
 	t.progress()
 	return wait
 }
+
+// readAll returns false if a file moved under it.
+func (t *Tailer) readAll(ctx context.Context, now func() time.Time) (settled bool) {
+	settled = true
+	var reads []func() bool
+	// Of records of one time the audit log's comes first. It tells of every request, and the apiserver's lines add to that.
+	for _, s := range slices.Backward(t.sources) {
+		read := func() (failed bool) {
+			s.replay(ctx, now())
+			drained := s.read(ctx, now)
+			settled = settled && drained
+			return false
+		}
+		// Most polls find nothing new in most logs, and a turn takes a goroutine.
+		if s.status.LagBytes > 0 || !t.ready {
+			reads = append(reads, read)
+		} else {
+			read()
+		}
+	}
+	t.turns.Run(reads)
+	return settled
+}
+
+// AwaitTurn is for a stream to call before it hands on a record. It returns once no other log has an earlier one to read.
+func (t *Tailer) AwaitTurn(at time.Time) {
+	backlog := t.backlog
+	t.turns.Await(at)
+	t.setBacklog(backlog)
+}
+
+func (t *Tailer) setBacklog(backlog bool) {
+	if backlog != t.backlog {
+		t.backlog = backlog
+		t.opts.OnBacklog(backlog)
+	}
+}
+
+// InMidBlock reports whether a stream waits for its turn. Until it has got it, the totals are ahead of its position.
+func (t *Tailer) InMidBlock() bool { return t.turns.HasWaiting() }
 
 func (t *Tailer) progress() {
 	t.opts.OnProgress(t.changed)
