@@ -72,7 +72,11 @@ func (m *input) declare(t *series.Table) {
 			t.OnShow(f)
 		}
 	}
-	t.OnOverflow = func(f *series.Family) { overflow.With(series.Prefix + f.Name).Add(1) }
+	var name []byte
+	t.OnOverflow = func(f *series.Family) {
+		name = append(append(name[:0], series.Prefix...), f.Name...)
+		overflow.WithOne(name).Add(1)
+	}
 }
 
 func (m *input) record(r *parser.Record) {

@@ -104,7 +104,7 @@ func (b *pageBuilder) addRates() {
 		var all tables.Tally
 		for _, slice := range step {
 			records, etcdRecords = records+slice.Records, etcdRecords+slice.EtcdRecords
-			for t := range slice.Of(tables.Users, tables.Calls) {
+			for _, t := range slices.Concat(slice.Of(tables.Users), slice.Of(tables.Calls)) {
 				switch {
 				case t.Source.Kind != kind:
 				case t.Topic == tables.Users:

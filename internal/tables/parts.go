@@ -62,8 +62,8 @@ func (s *Summary) Divide(topic Topic, by func(*Tally) string, most int, edges []
 
 func (s *Summary) slicesOf(topic Topic) (within []*Slice, tallies int) {
 	for _, slice := range s.Slices {
-		if slice.rows[topic] > 0 {
-			within, tallies = append(within, slice), tallies+int(slice.rows[topic])
+		if n := len(slice.Of(topic)); n > 0 {
+			within, tallies = append(within, slice), tallies+n
 		}
 	}
 	return within, tallies
@@ -96,7 +96,7 @@ func (s *Summary) Outages(topic Topic, by func(*Tally) string, pause time.Durati
 	const longestPause = time.Hour
 	var all []*Tally
 	for _, slice := range s.Slices {
-		for t := range slice.Of(topic) {
+		for _, t := range slice.Of(topic) {
 			if by(t) != "" {
 				all = append(all, t)
 			}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestPartsAddUpAndKeepToTheirSideOfAnEdge(t *testing.T) {
-	const most, seconds = 2000, 3000
+	const most, seconds = 2000, 2500
 	start := time.Unix(1_800_000_000, 0)
 	for _, names := range []int{3, 200} {
 		random, edge := rand.New(rand.NewPCG(uint64(names), 1)), start.Add(1234*time.Second)

@@ -52,6 +52,8 @@ func (s *Summary) Request(q *analysis.Request) {
 	case len(who) == 0:
 		// Its User-Agent is all that says whose credentials they were.
 		who = slices.Concat([]byte(users.Unauthenticated+" "), q.Client)
+	default:
+		who = s.kubelets.nameOf(who, q.Time.Unix())
 	}
 	all := s.tally(q.Place, Users, who)
 	if all.add(at, took, q.AuditID); !q.Stream && !q.Untimed {
@@ -82,7 +84,8 @@ func (s *Summary) Request(q *analysis.Request) {
 			call.spent()[phase] += signal.SecondsOf(share)
 		}
 	}
-	if q.Wrote && (q.Verb == "update" || q.Verb == "patch") {
+	// The heartbeats of thousands of nodes would crowd out every other object.
+	if q.Wrote && (q.Verb == "update" || q.Verb == "patch") && (string(who) != users.Node || string(q.Namespace) != "kube-node-lease") {
 		s.rewrite(q, who, resource)
 	}
 	if q.Audited {

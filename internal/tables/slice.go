@@ -1,8 +1,8 @@
 package tables
 
 import (
-	"iter"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,12 +14,21 @@ type Slice struct {
 	// Records are the apiservers', Audited counts requests in the audit log, and EtcdRecords the lines of etcd.
 	Records, Audited, EtcdRecords, ControllerRecords int64
 
-	tallies map[key]*Tally
+	// groups has one for each topic that it has tallies of, and size counts those.
+	groups []tallyGroup
+	size   int
 	// signs counts what may be trouble, which keeps the slice narrow.
 	signs int64
-	// rows counts the tallies of each topic, named those that can be folded, and dropped is the most weight that has lost its name.
-	rows, named [topicCount]int32
-	dropped     float64
+	// dropped is the most weight that has lost its name.
+	dropped float64
+}
+
+// tallyGroup is the tallies of one topic, in the order of their names. A map would take half as much memory again as they do.
+type tallyGroup struct {
+	topic Topic
+	// named counts those that can be folded.
+	named   int32
+	tallies []*Tally
 }
 
 // Span returns the times at which the Slice starts and ends.
@@ -27,45 +36,50 @@ func (s *Slice) Span() (start, end time.Time) {
 	return time.Unix(s.Start, 0).UTC(), time.Unix(s.Start+s.Width, 0).UTC()
 }
 
-// Of returns the tallies of some topics, in no order.
-func (s *Slice) Of(topics ...Topic) iter.Seq[*Tally] {
-	return func(yield func(*Tally) bool) {
-		var wanted [topicCount]bool
-		var left int32
-		for _, topic := range topics {
-			wanted[topic], left = true, left+s.rows[topic]
-		}
-		if left == 0 {
-			return
-		}
-		// The key is at hand, where a Tally has to be fetched from memory.
-		for k, t := range s.tallies {
-			if !wanted[k.Topic] {
-				continue
-			}
-			if left--; !yield(t) || left == 0 {
-				return
-			}
+// Of returns the tallies of a topic.
+func (s *Slice) Of(topic Topic) []*Tally {
+	for i := range s.groups {
+		if s.groups[i].topic == topic {
+			return s.groups[i].tallies
 		}
 	}
+	return nil
+}
+
+func (s *Slice) group(topic Topic) *tallyGroup {
+	for i := range s.groups {
+		if s.groups[i].topic == topic {
+			return &s.groups[i]
+		}
+	}
+	s.groups = append(s.groups, tallyGroup{topic: topic})
+	return &s.groups[len(s.groups)-1]
+}
+
+// find returns the Tally of a key, or else nil and where it belongs.
+func (g *tallyGroup) find(k key) (_ *Tally, at int) {
+	at, _ = slices.BinarySearchFunc(g.tallies, k.names, func(t *Tally, names string) int { return strings.Compare(t.names, names) })
+	for ; at < len(g.tallies) && g.tallies[at].names == k.names; at++ {
+		if g.tallies[at].Source == k.Source {
+			return g.tallies[at], at
+		}
+	}
+	return nil, at
 }
 
 func (s *Slice) tally(k key) *Tally {
-	t := s.tallies[k]
+	t, at := s.group(k.Topic).find(k)
 	if t == nil {
 		t = &Tally{key: k}
-		s.put(t)
+		s.insert(at, t)
 	}
 	return t
 }
 
-func (s *Slice) put(t *Tally) {
-	if s.tallies == nil {
-		s.tallies = map[key]*Tally{}
-	}
-	s.tallies[t.key] = t
-	if s.rows[t.Topic]++; topics[t.Topic].open > 0 && !t.IsOther() {
-		s.named[t.Topic]++
+func (s *Slice) insert(at int, t *Tally) {
+	g := s.group(t.Topic)
+	if g.tallies, s.size = slices.Insert(g.tallies, at, t), s.size+1; topics[t.Topic].open > 0 && !t.IsOther() {
+		g.named++
 	}
 }
 
@@ -73,16 +87,18 @@ func (s *Slice) put(t *Tally) {
 func (s *Slice) absorb(other *Slice) {
 	s.Records, s.signs, s.dropped = s.Records+other.Records, s.signs+other.signs, max(s.dropped, other.dropped)
 	s.Audited, s.EtcdRecords, s.ControllerRecords = s.Audited+other.Audited, s.EtcdRecords+other.EtcdRecords, s.ControllerRecords+other.ControllerRecords
-	for _, t := range other.tallies {
-		s.takeOver(t)
+	for _, g := range other.groups {
+		for _, t := range g.tallies {
+			s.takeOver(t)
+		}
 	}
 }
 
 func (s *Slice) takeOver(t *Tally) {
-	if own := s.tallies[t.key]; own != nil {
+	if own, at := s.group(t.Topic).find(t.key); own != nil {
 		own.Add(t)
 	} else {
-		s.put(t)
+		s.insert(at, t)
 	}
 }
 
@@ -90,21 +106,26 @@ func (s *Slice) takeOver(t *Tally) {
 // starts from the weight of the last that was dropped, so one that is busy now outlasts any number of idle ones.
 // rest, unless it is nil, gets those whose names are dropped.
 func (s *Slice) fold(topic Topic, keep int, rest *Slice) {
-	if int(s.named[topic]) <= keep {
+	g := s.group(topic)
+	if int(g.named) <= keep {
 		return
 	}
-	named := slices.DeleteFunc(slices.AppendSeq(make([]*Tally, 0, s.rows[topic]), s.Of(topic)), func(t *Tally) bool { return t.IsOther() })
+	named := slices.DeleteFunc(slices.Clone(g.tallies), (*Tally).IsOther)
 	slices.SortFunc(named, heavierFirst)
-	s.dropped = max(s.dropped, named[keep].weight())
+	s.dropped, s.size, g.named = max(s.dropped, named[keep].weight()), s.size-len(named)+keep, int32(keep)
+	dropped := make(map[*Tally]bool, len(named)-keep)
 	for _, t := range named[keep:] {
-		delete(s.tallies, t.key)
-		s.rows[topic], s.named[topic] = s.rows[topic]-1, s.named[topic]-1
+		dropped[t] = true
+	}
+	// A clone gives the room back.
+	g.tallies = slices.Clone(slices.DeleteFunc(g.tallies, func(t *Tally) bool { return dropped[t] }))
+	for _, t := range named[keep:] {
 		if s.tally(t.other()).Add(t); rest != nil {
 			t.inherited = rest.dropped
 			rest.takeOver(t)
 		}
 	}
-	if rest != nil && rest.named[topic] > 2*maxRows {
+	if rest != nil && rest.group(topic).named > 2*maxRows {
 		rest.fold(topic, maxRows, nil)
 	}
 }

@@ -21,6 +21,8 @@ type Options struct {
 	Requests int
 	// Marks keeps what only a chart of single requests needs.
 	Marks bool
+	// Followed is set if Forget will be called.
+	Followed bool
 	// Policy says which names and words are kept. Nil keeps all.
 	Policy *privacy.Policy
 }
@@ -31,11 +33,12 @@ type Summary struct {
 	analysis *analysis.Analysis
 
 	timeline
-	slowest slowest
-	stalls  stalls
-	marks   marks
-	matches matches
-	growth  map[*analysis.Source]*Growth
+	slowest  slowest
+	stalls   stalls
+	marks    marks
+	matches  matches
+	kubelets *kubelets
+	growth   map[*analysis.Source]*Growth
 	// corrected is what audit events have moved between the causes of traces.
 	corrected Spent
 	scratch   []byte
@@ -44,7 +47,10 @@ type Summary struct {
 // New returns a Summary of the facts that a has yet to give.
 func New(a *analysis.Analysis, opts Options) *Summary {
 	s := &Summary{Options: opts, analysis: a, slowest: slowest{limit: max(opts.Requests, 1)}, growth: map[*analysis.Source]*Growth{}}
-	s.policy = opts.Policy
+	s.policy, s.kubelets = opts.Policy, &kubelets{named: map[string]bool{}}
+	if !opts.Followed {
+		s.folded = new(Slice)
+	}
 	a.Attach(s)
 	a.Stalls.OnForget = s.forgetStalls
 	return s
@@ -57,7 +63,7 @@ func (s *Summary) Analysis() *analysis.Analysis { return s.analysis }
 // for reading, and shares memory with s: it is valid until the next fact.
 func (s *Summary) Cut(w Window) *Summary {
 	cut := *s
-	cut.Window, cut.Slices, cut.folded, cut.corrected = w, nil, Slice{}, Spent{}
+	cut.Window, cut.Slices, cut.folded, cut.corrected = w, nil, nil, Spent{}
 	for _, slice := range s.Slices {
 		if start, end := slice.Span(); w.Touches(start, end.Add(-1)) {
 			cut.Slices, cut.Window = append(cut.Slices, slice), cut.Window.widen(start, end)
@@ -73,9 +79,9 @@ func (s *Summary) Cut(w Window) *Summary {
 func (s *Summary) Forget(before time.Time) {
 	old := s.index(before.Unix())
 	for _, slice := range s.Slices[:old] {
-		s.size -= 1 + int64(len(slice.tallies))
+		s.size -= 1 + int64(slice.size)
 	}
-	s.Slices, s.latest, s.folded = slices.Delete(s.Slices, 0, old), nil, Slice{}
+	s.Slices, s.latest, s.known = slices.Delete(s.Slices, 0, old), nil, nil
 	kept := len(s.slowest.requests)
 	if s.slowest.requests = slices.DeleteFunc(s.slowest.requests, func(q *slowRequest) bool { return q.at.Time.Before(before) }); len(s.slowest.requests) < kept {
 		s.slowest.floor = 0

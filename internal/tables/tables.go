@@ -11,6 +11,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
@@ -24,6 +25,9 @@ func (s *Summary) Tables(zone *time.Location, top int) *Tables {
 	if s.fillStalls(t); t.Totals.Stalls > maxStalls {
 		t.Cuts = append(t.Cuts, fmt.Sprintf("Only the %s longest of %s stalls were kept. The totals count them all.",
 			wording.Number(maxStalls), wording.Number(t.Totals.Stalls)))
+	}
+	if s.kubelets.joined {
+		t.Cuts = append(t.Cuts, fmt.Sprintf("Kubelets after the first %d count under %s, until they send %d requests in a second.", firstKubelets, users.Node, busyKubelet))
 	}
 	s.fillSlow(t)
 	s.fillMessages(t)
@@ -41,17 +45,18 @@ func (s *Summary) rows(t *Tables, topic Topic, n int, weight func(*Tally) float6
 
 func (s *Summary) rowsBy(t *Tables, topic Topic, by func(*Tally) string, weight func(*Tally) float64) []*Tally {
 	// Where the names that slices have dropped were kept apart, those stand for the slices' (other).
-	whole := s.folded.rows[topic] > 0
-	sums := new(Slice)
+	folded := cmp.Or(s.folded, new(Slice))
+	whole := len(folded.Of(topic)) > 0
+	sums := map[string]*Tally{}
 	add := func(k key, sum *Tally) {
 		// Tallies with the same name share a row, which has the key of the first.
-		row := sums.tally(key{names: by(&Tally{key: k})})
-		if row.Count == 0 {
-			row.key = k
+		if name := by(&Tally{key: k}); sums[name] != nil {
+			sums[name].Add(sum)
+		} else {
+			sum.key, sums[name] = k, sum
 		}
-		row.Add(sum)
 	}
-	for _, sum := range slices.Concat(Sum([]*Slice{&s.folded}, topic, by), Sum(s.Slices, topic, func(t *Tally) string {
+	for _, sum := range slices.Concat(Sum([]*Slice{folded}, topic, by), Sum(s.Slices, topic, func(t *Tally) string {
 		if whole && t.IsOther() {
 			return ""
 		}
@@ -60,11 +65,11 @@ func (s *Summary) rowsBy(t *Tables, topic Topic, by func(*Tally) string, weight 
 		add(sum.key, sum)
 	}
 	sorted := func() []*Tally {
-		return slices.SortedFunc(maps.Values(sums.tallies), func(a, b *Tally) int { return cmp.Or(cmp.Compare(weight(b), weight(a)), EarlierFirst(a, b)) })
+		return slices.SortedFunc(maps.Values(sums), func(a, b *Tally) int { return cmp.Or(cmp.Compare(weight(b), weight(a)), EarlierFirst(a, b)) })
 	}
 	named := slices.DeleteFunc(sorted(), func(row *Tally) bool { return row.IsOther() })
 	for _, row := range named[min(len(named), maxRows):] {
-		delete(sums.tallies, key{names: by(row)})
+		delete(sums, by(row))
 		add(row.other(), row)
 	}
 	rows := sorted()
@@ -177,7 +182,7 @@ func (s *Summary) fillMessages(t *Tables) {
 func (s *Summary) missingNamespaces(t *Tables) []*Tally {
 	audited := map[string]bool{}
 	for _, slice := range s.Slices {
-		for x := range slice.Of(MissingNamespaces) {
+		for _, x := range slice.Of(MissingNamespaces) {
 			audited[x.Name(0)] = audited[x.Name(0)] || x.Source.Kind == frame.Audit
 		}
 	}
@@ -195,7 +200,7 @@ func (s *Summary) explained(leftovers *Tally) bool {
 	const near, linesEach = 5 * time.Second, 10
 	var causes int64
 	for _, slice := range s.Between(leftovers.First.Time().Add(-near), leftovers.Last.Time().Add(near)) {
-		for t := range slice.Of(Errors, WebhookFailures, Canceled) {
+		for _, t := range slices.Concat(slice.Of(Errors), slice.Of(WebhookFailures), slice.Of(Canceled)) {
 			causes += t.Count
 		}
 	}

@@ -19,23 +19,34 @@ const (
 	MaxTop = maxRows
 	// maxRows is the names that a table keeps, and leastRows those that a slice keeps when room is short.
 	maxRows, leastRows = 1000, 50
-	// maxTallies take about 15 MB. A slice takes as much as one.
-	maxTallies = 30_000
+	// maxTallies take about 7 MB. A slice takes as much as one.
+	maxTallies = 20_000
+	// maxKnown names are those of a busy second.
+	maxKnown = 2048
 )
 
 // timeline is slices in order of time. They begin one second wide. When there are too many tallies, neighbours
 // merge until each holds the same load of trouble and time: so slices grow wide where nothing happens.
 type timeline struct {
 	Slices []*Slice
-	// folded keeps the names that slices have dropped, so that the tables of a whole log stay exact.
-	folded Slice
+	// folded keeps the names that slices have dropped, so that the tables of a whole log stay exact. A followed log has no whole, and it is nil.
+	folded *Slice
 
 	policy *privacy.Policy
 
 	// load is the most that a merged slice holds, and size counts slices and tallies.
 	load, size int64
 	latest     *Slice
-	joined     []byte
+	// known spares most records the policy, and lets the tallies of one name share its memory. It is by the log's own text.
+	known  map[string]*knownNames
+	joined []byte
+}
+
+// knownNames are as they are shown. Their latest Tally is in a slice, unless that has been folded or merged since.
+type knownNames struct {
+	names string
+	slice *Slice
+	tally *Tally
 }
 
 const (
@@ -57,12 +68,7 @@ func (l *timeline) at(t time.Time) *Slice {
 	}
 	i := l.index(second)
 	if i == len(l.Slices) || l.Slices[i].Start > second {
-		s := &Slice{Start: second, Width: 1}
-		if i > 0 && l.Slices[i-1].Start == second-1 && l.Slices[i-1].Audited > 0 {
-			// One second of requests is much like the next, and to grow a map costs more than to fill it.
-			s.tallies = make(map[key]*Tally, len(l.Slices[i-1].tallies))
-		}
-		l.Slices, l.size = slices.Insert(l.Slices, i, s), l.size+1
+		l.Slices, l.size = slices.Insert(l.Slices, i, &Slice{Start: second, Width: 1}), l.size+1
 	}
 	l.latest = l.Slices[i]
 	return l.latest
@@ -83,29 +89,37 @@ func (l *timeline) Between(from, to time.Time) []*Slice {
 // tally returns the Tally of some names, which may be raw text from the log.
 func (l *timeline) tally(at analysis.Place, topic Topic, names ...[]byte) *Tally {
 	s := l.at(at.Time)
-	l.joined = l.joined[:0]
-	for i, name := range names {
-		if !l.policy.ShowsAll() {
-			name = []byte(l.policy.Show(topic.sortOf(i, at.Source.Kind), signal.Clean(name)))
-			names[i] = name
-		}
-		// One byte more than a name holds is enough to miss.
-		l.joined = append(append(l.joined, name[:min(len(name), series.MaxLabelBytes+1)]...), separator...)
-	}
-	// Only clean names are stored, so a hit needs no cleaning.
-	if t := s.tallies[key{at.Source, string(l.joined), topic}]; t != nil {
-		return t
-	}
-	l.joined = l.joined[:0]
+	l.joined = append(l.joined[:0], byte(topic), byte(at.Source.Kind))
 	for _, name := range names {
-		l.joined = append(series.AppendClean(l.joined, name, series.MaxLabelBytes), separator...)
+		// One byte more than a name holds is enough to tell it by. The length keeps two names from passing for one.
+		name = name[:min(len(name), series.MaxLabelBytes+1)]
+		l.joined = append(append(l.joined, byte(len(name))), name...)
 	}
-	before := len(s.tallies)
-	if keep := l.rowsPerSlice(); int(s.named[topic]) >= 2*keep {
-		s.fold(topic, keep, &l.folded)
+	known := l.known[string(l.joined)]
+	if known == nil {
+		if l.known == nil || len(l.known) >= maxKnown {
+			l.known = map[string]*knownNames{}
+		}
+		known = new(knownNames)
+		l.known[string(l.joined)], l.joined = known, l.joined[:0]
+		for i, name := range names {
+			l.joined = append(series.AppendClean(l.joined, l.policy.Show(topic.sortOf(i, at.Source.Kind), signal.Clean(name)), series.MaxLabelBytes), separator...)
+		}
+		known.names = string(l.joined)
 	}
-	t := s.tally(key{at.Source, string(l.joined), topic})
-	t.inherited, l.size = max(t.inherited, s.dropped), l.size+int64(len(s.tallies)-before)
+	if known.slice == s && known.tally.Source == at.Source {
+		return known.tally
+	}
+	before := s.size
+	if keep := l.rowsPerSlice(); int(s.group(topic).named) >= 2*keep {
+		s.fold(topic, keep, l.folded)
+		l.known = nil
+	}
+	t := s.tally(key{at.Source, known.names, topic})
+	if t.Count == 0 {
+		t.inherited = s.dropped
+	}
+	known.slice, known.tally, l.size = s, t, l.size+int64(s.size-before)
 	return t
 }
 
@@ -130,7 +144,7 @@ func (l *timeline) shrink(room int64) {
 
 func (l *timeline) widen() {
 	all, fresh := l.Slices, l.Slices[len(l.Slices)-1].Start-freshSeconds
-	l.Slices, l.size, l.latest = nil, 0, nil
+	l.Slices, l.size, l.latest, l.known = nil, 0, nil, nil
 	for reached := all[0].Start - 1<<40; len(all) > 0; {
 		// The widest span around the first that is free, old enough and not overloaded holds the next n.
 		s, n, signs := all[0], 1, all[0].signs
@@ -149,19 +163,10 @@ func (l *timeline) widen() {
 		for _, other := range all[1:n] {
 			s.absorb(other)
 		}
-		before := len(s.tallies)
-		for topic, rows := range s.rows {
-			if int(rows) > l.rowsPerSlice() {
-				s.fold(Topic(topic), l.rowsPerSlice(), &l.folded)
-			}
+		for _, g := range s.groups {
+			s.fold(g.topic, l.rowsPerSlice(), l.folded)
 		}
-		if len(s.tallies) < before {
-			// A map never gives its room back.
-			left := make(map[key]*Tally, len(s.tallies))
-			maps.Copy(left, s.tallies)
-			s.tallies = left
-		}
-		l.Slices, l.size = append(l.Slices, s), l.size+1+int64(len(s.tallies))
+		l.Slices, l.size = append(l.Slices, s), l.size+1+int64(s.size)
 		all, reached = all[n:], s.Start+s.Width
 	}
 }
@@ -171,7 +176,7 @@ func (l *timeline) widen() {
 func Sum(within []*Slice, topic Topic, by func(*Tally) string) []*Tally {
 	sums := map[string]*Tally{}
 	for _, s := range within {
-		for t := range s.Of(topic) {
+		for _, t := range s.Of(topic) {
 			name := by(t)
 			if name == "" {
 				continue
@@ -202,7 +207,7 @@ func ByNames(n int) func(*Tally) string {
 func Total(within []*Slice, topic Topic, keep func(*Tally) bool) *Tally {
 	sum := new(Tally)
 	for _, s := range within {
-		for t := range s.Of(topic) {
+		for _, t := range s.Of(topic) {
 			if keep == nil || keep(t) {
 				sum.addNamed(t)
 			}
