@@ -50,9 +50,10 @@ type Cluster struct {
 	// key makes the stand-ins.
 	key []byte
 	// names are the latest addresses of each of Options.Peers.
-	names map[string][]string
-	peers map[string]*peer
-	nodes map[string]*node
+	names  map[string][]string
+	peers  map[string]*peer
+	nodes  map[string]*node
+	shared signal.Names
 }
 
 // New takes the key of the stand-ins, and the addresses that the last run had found.

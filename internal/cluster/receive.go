@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
@@ -125,10 +124,7 @@ func (c *Cluster) Receive(policy *privacy.Policy) (blocks []signal.Block) {
 				cell := &b.Cells[i]
 				*cell = n.inbox[i].Shown(policy)
 				cell.Log, cell.At.File, cell.Text = path(cell.Log), path(cell.At.File), policy.Keep([]byte(cell.Text))
-				// Most names come again each second.
-				for _, name := range [...]*string{&cell.Log, &cell.At.File, &cell.Actor, &cell.Subject, &cell.Resource, &cell.Host} {
-					*name = unique.Make(*name).Value()
-				}
+				c.shared.Share(cell)
 			}
 			blocks, n.inbox = append(blocks, b), n.inbox[len(b.Cells):]
 		}

@@ -21,6 +21,9 @@ type Judge struct {
 	waiting []signal.Block
 	cells   int
 	state
+	// ahead has taken the waiting minutes before aheadUntil too. Each judgement would repeat that, until a late block comes.
+	ahead      *state
+	aheadUntil signal.Moment
 }
 
 // state is all that one step hands on to the next. Nothing that it points to is changed, so a shallow copy can be run ahead.
@@ -56,8 +59,10 @@ func NewJudge(policy *privacy.Policy) *Judge {
 
 // Take adds a block. Blocks may come in any order, as long as no more than maxWaiting cells come before their time.
 func (j *Judge) Take(b signal.Block) {
-	at := sort.Search(len(j.waiting), func(i int) bool { return j.waiting[i].Start > b.Start })
-	j.waiting, j.cells = slices.Insert(j.waiting, at, b), j.cells+len(b.Cells)
+	j.waiting, j.cells = slices.Insert(j.waiting, j.countBefore(b.Start+1), b), j.cells+len(b.Cells)
+	if b.Start < j.aheadUntil {
+		j.ahead = nil
+	}
 	for j.cells > maxWaiting {
 		j.Settle(j.waiting[0].Start + step)
 	}
@@ -68,9 +73,12 @@ func (j *Judge) IsLate(b signal.Block) bool { return b.Start < j.end-step }
 
 // Settle judges for good what was logged in the whole minutes before a time.
 func (j *Judge) Settle(before signal.Moment) {
-	before = before.Truncate(step)
-	n := sort.Search(len(j.waiting), func(i int) bool { return j.waiting[i].Start >= before })
+	n := j.countBefore(before.Truncate(step))
+	if n == 0 {
+		return
+	}
 	j.advance(j.waiting[:n])
+	j.ahead = nil
 	for _, b := range j.waiting[:n] {
 		j.cells -= len(b.Cells)
 	}
@@ -81,9 +89,14 @@ func (j *Judge) Settle(before signal.Moment) {
 // Incidents returns all that the signals so far show, worst first. The latest may yet be revised.
 // Saved logs have ended, so that what fills one of them may have gone on for any time.
 func (j *Judge) Incidents(saved bool) []Incident {
-	s := j.state
-	s.logs, s.open, s.closed = maps.Clone(s.logs), slices.Clone(s.open), slices.Clone(s.closed)
-	s.advance(j.waiting)
+	if j.ahead == nil {
+		if j.ahead, j.aheadUntil = j.state.clone(), 0; len(j.waiting) > 0 {
+			j.aheadUntil = j.waiting[len(j.waiting)-1].Start.Truncate(step)
+		}
+		j.ahead.advance(j.waiting[:j.countBefore(j.aheadUntil)])
+	}
+	s := j.ahead.clone()
+	s.advance(j.waiting[j.countBefore(j.aheadUntil):])
 	s.drain()
 	all := s.closed
 	for _, r := range s.open {
@@ -93,6 +106,15 @@ func (j *Judge) Incidents(saved bool) []Incident {
 	}
 	slices.SortStableFunc(all, WorstFirst)
 	return all
+}
+
+func (j *Judge) countBefore(t signal.Moment) int {
+	return sort.Search(len(j.waiting), func(i int) bool { return j.waiting[i].Start >= t })
+}
+
+func (s state) clone() *state {
+	s.logs, s.open, s.closed = maps.Clone(s.logs), slices.Clone(s.open), slices.Clone(s.closed)
+	return &s
 }
 
 // Forget drops the closed incidents that ended before a time.
@@ -133,21 +155,7 @@ func (s *state) drain() {
 
 // slide adds some signs, and unless they come late judges the minute before theirs.
 func (s *state) slide(cells signs, end signal.Moment) {
-	for _, c := range cells {
-		p, known := s.logs[c.Origin]
-		if !known {
-			p.span = span{c.Began, c.Last}
-		}
-		if p.span = p.with(span{c.Began, c.Last}); c.Kind == catalog.Alive && c.Reason != signal.Requests {
-			// The cells of one second are in no order of time.
-			if c.Last >= p.alive.Last || c.Last < p.alive.Last-time.Second {
-				p.alive = *c
-			}
-		} else if c.Kind == catalog.Started {
-			p.started = c.Began
-		}
-		s.logs[c.Origin] = p
-	}
+	s.notePresence(cells)
 	s.window = slices.Concat(s.window, cells)
 	// Peers' blocks come in any order, and all nodes must come to the same result.
 	slices.SortStableFunc(s.window, func(a, b *sign) int {
@@ -172,6 +180,28 @@ func (s *state) slide(cells signs, end signal.Moment) {
 	}
 	s.window = slices.Clone(s.window[n:])
 	s.closeBefore(due - comesBack)
+}
+
+func (s *state) notePresence(cells signs) {
+	for len(cells) > 0 {
+		origin := cells[0].Origin
+		p, known := s.logs[origin]
+		if !known {
+			p.span = span{cells[0].Began, cells[0].Last}
+		}
+		for ; len(cells) > 0 && cells[0].Origin == origin; cells = cells[1:] {
+			c := cells[0]
+			if p.span = p.with(span{c.Began, c.Last}); c.Kind == catalog.Alive && c.Reason != signal.Requests {
+				// The cells of one second are in no order of time.
+				if c.Last >= p.alive.Last || c.Last < p.alive.Last-time.Second {
+					p.alive = *c
+				}
+			} else if c.Kind == catalog.Started {
+				p.started = c.Began
+			}
+		}
+		s.logs[origin] = p
+	}
 }
 
 func namesPerMinute(kind catalog.Kind) int {

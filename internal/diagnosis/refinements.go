@@ -35,7 +35,9 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 			c.bars[0].Lasting = brief
 		}
 		// When a node boots, etcd may come up after the apiserver. One that waits in vain dies, and that outlasts the grace.
-		c.grace, c.explains = max(v.graceUntil(c.own, "", closeBy, 0), v.awayByPlan(c)), []catalog.Kind{catalog.Died, catalog.Killed}
+		if c.grace, c.explains = v.awayByPlan(c), []catalog.Kind{catalog.Died, catalog.Killed}; c.own[0].Verb == signal.BeforeServing {
+			c.grace = max(c.grace, v.graceUntil(c.own, "", closeBy, 0))
+		}
 		// If requests stopped waiting long before it was back, other members serve, and its absence was not what they waited for.
 		if waits := v.open.of(catalog.InStorage).during(t); len(waits) > 0 && c.own.span().to-waits.span().to > brief {
 			c.fit = inferred
@@ -48,9 +50,7 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 	catalog.Election: func(v *view, c *candidate) {
 		t, voters := c.own.span(), c.own.by(logOf)
 		c.harmless = t.length() < time.Second && slices.ContainsFunc(c.own, func(s *sign) bool { return s.Verb == "leader_changed" })
-		if gone := v.open.of(catalog.PeerLost).during(t.wider(slack, slack)); len(gone.subjects()) > 0 {
-			c.note(gone.total(), wording.List(gone.subjects(), 2)+" could not be reached.")
-		}
+		c.noteUnreached(v.open.of(catalog.PeerLost).during(t.wider(slack, slack)))
 		// A member that is cut off stands for election in vain, while the others keep their leader.
 		if t.length() >= brief && len(voters) == 1 && len(v.covering(catalog.Etcd, t)) >= several && len(v.open.of(catalog.PeerLost).during(t).by(logOf)) > 1 {
 			c.cause, c.at, c.explains, c.trigger.Severity, c.trigger.Steady = catalog.EtcdNetwork, c.own, []catalog.Kind{catalog.PeerLost}, "", true
@@ -94,6 +94,12 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 			c.explains = catalog.Leaderless
 		}
 	},
+}
+
+func (c *candidate) noteUnreached(failures signs) {
+	if members := failures.subjects(); len(members) > 0 {
+		c.note(failures.total(), wording.List(members, 2)+" could not be reached.")
+	}
 }
 
 // goneMembers returns the last signs of the members that were silent while most others missed a peer. Each member that runs misses it.

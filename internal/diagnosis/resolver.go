@@ -74,8 +74,7 @@ func (c *candidate) note(at sign, sentence string) {
 func (c *candidate) time() span { return c.times[0].with(c.times[len(c.times)-1]) }
 
 func (v *view) propose() (all []*candidate) {
-	v.stalls = v.spells(v.open.of(catalog.StorageWaits...))
-	v.slow = v.spells(v.open.where(func(s *sign) bool { return isRequest(s) && (s.Seconds > 0 || s.Kind == catalog.Throttled) }))
+	v.stalls, v.harms = v.spells(v.open.of(catalog.StorageWaits...)), map[string]signs{}
 	for _, propose := range v.rules {
 		all = append(all, propose(v)...)
 	}
@@ -97,12 +96,16 @@ func (v *view) claim(c *candidate) {
 			}
 		}
 	}
-	c.claims = map[*sign]bool{}
-	subjects, lines := map[signal.Key]bool{}, map[signal.Place]bool{}
-	for _, s := range c.own {
-		c.claims[s], subjects[signal.Key{Kind: s.Kind, Subject: s.Subject}], subjects[signal.Key{Kind: s.Kind}], lines[s.At] = true, true, true, true
+	type failure struct {
+		kind    catalog.Kind
+		subject string
 	}
-	stall := map[*sign]bool{}
+	c.claims = make(map[*sign]bool, len(c.own))
+	subjects, lines := map[failure]bool{}, make(map[signal.Moment]signs, len(c.own))
+	for _, s := range c.own {
+		c.claims[s], subjects[failure{s.Kind, s.Subject}], subjects[failure{kind: s.Kind}], lines[s.At.Time] = true, true, true, append(lines[s.At.Time], s)
+	}
+	stall := make(map[*sign]bool, len(c.stall))
 	for _, s := range c.stall {
 		stall[s] = slices.Contains(about.Explains, s.Kind)
 	}
@@ -125,7 +128,8 @@ func (v *view) claim(c *candidate) {
 		within = within && (s.Began <= harmsUntil || slices.Contains(about.Lasts, s.Kind) || explains(s, c.explains))
 		switch {
 		case c.claims[s], slices.Contains(c.leaves, s.Kind):
-		case lines[s.At], stall[s], s.Quotes != "" && subjects[signal.Key{Kind: s.Quotes, Subject: s.Subject}] && c.time().wider(brief, brief).touches(span{s.Began, s.Last}),
+		case slices.ContainsFunc(lines[s.At.Time], func(own *sign) bool { return own.At == s.At }), stall[s],
+			s.Quotes != "" && subjects[failure{s.Quotes, s.Subject}] && c.time().wider(brief, brief).touches(span{s.Began, s.Last}),
 			within && proven && !c.harmless && (explains(s, about.Explains) || explains(s, c.explains) || explains(s, about.ExplainsHere) && (len(c.at) == 0 || len(c.at.from(s.Origin)) > 0)):
 			c.claims[s], c.symptoms = true, append(c.symptoms, s)
 		}
@@ -140,7 +144,7 @@ func (v *view) endOfHarm(c *candidate, harm signs) signal.Moment {
 	end := c.times[0].from
 	for _, r := range v.state.open {
 		if r.cause == c.cause && r.trigger.Steady && (r.topic == c.topic || r.culprit == c.culprit) && c.times[0].from-r.time.to <= probed {
-			end = max(r.time.from, r.symptoms.where(func(s *sign) bool { return !slices.Contains(r.cause.About().Lasts, s.Kind) }).span().to)
+			end = max(r.time.from, r.harmedUntil())
 		}
 	}
 	for _, s := range harm.above(leastUsual, weightOf) {

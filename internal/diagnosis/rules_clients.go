@@ -29,12 +29,16 @@ func (v *view) isBlamed(client string, t span) bool {
 
 // harmedBy returns what others suffered beyond the usual in some time, unless they did so already before it. Then the load may be their retries.
 func (v *view) harmedBy(client string, t span) (others signs, harmed bool) {
-	for _, s := range v.spells(v.open.where(func(s *sign) bool {
-		return isRequest(s) && clientOf(s) != client && s.Seconds > 0 && s.Verb != "list" || s.Kind == catalog.EtcdTimedOut || s.Kind == catalog.TimedOut
-	})) {
-		if s.excess >= lostTime/2 {
-			others = append(others, s.signs...)
+	others, known := v.harms[client]
+	if !known {
+		for _, s := range v.spells(v.open.where(func(s *sign) bool {
+			return s.Seconds > 0 && s.Verb != "list" && isRequest(s) && clientOf(s) != client || s.Kind == catalog.EtcdTimedOut || s.Kind == catalog.TimedOut
+		})) {
+			if s.excess >= lostTime/2 {
+				others = append(others, s.signs...)
+			}
 		}
+		v.harms[client] = others
 	}
 	earlier := others.where(func(s *sign) bool { return s.Began < t.from-slack && s.Last > t.from-renewDeadline })
 	others = others.during(t).where(func(s *sign) bool { return s.Began >= t.from-slack })
@@ -75,7 +79,8 @@ func (v *view) lists(client string, s spell) []*candidate {
 	heavy := s.of(catalog.HeavyList).total().Seconds >= t.Seconds/2 && t.Seconds > 0 || large.Seconds >= t.Seconds/4 && large.Count >= several
 	outlast := client != "" && atOnce >= 2 && t.Count >= manyFailed && mean(t) >= 2*mean(others.where(isRequest).total()) && others.of(catalog.EtcdTimedOut).count() < several
 	cutOff := unfinished.Count >= manyFailed
-	load := v.surgeOf(v.loadOf(client, catalog.Lists).where(func(c *sign) bool { return c.Resource == s.heaviest(resourceOf) }), s.time, true)
+	main := s.heaviest(resourceOf)
+	load := v.surgeOf(v.loadOf(client, catalog.Lists).where(func(c *sign) bool { return c.Resource == main }), s.time, true)
 	// Slow storage makes lists dearer, but not more frequent.
 	if !cutOff && (!heavy && !outlast || s.waiting() < brief || client != "" && load.known && !load.isSharp() && !v.isBlamed(client, s.time) && (!heavy || atOnce < several)) {
 		return nil
@@ -180,11 +185,10 @@ func watchStorms(v *view) (all []*candidate) {
 				s.time.length() < probed && (!isSiteClient(own[0]) || len(v.history(catalog.Started, catalog.Silence).during(span{s.time.from - brief, s.time.from})) > 0) {
 				continue
 			}
-			own := others.where(func(c *sign) bool { return slices.Contains(v.open, c) })
-			c := &candidate{cause: catalog.WatchStorm, culprit: client, fit: shown, own: own, load: s.signs, times: []span{s.time}, serious: true}
+			c := &candidate{cause: catalog.WatchStorm, culprit: client, fit: shown, own: others, load: s.signs, times: []span{s.time}, serious: true}
 			c.trigger.Summary = "{subject} opened watches of " + wording.List(s.names(resourceOf), 2) + " again and again. Each sent every object anew, which slowed other requests."
 			c.note(*s.signs[0], fmt.Sprintf("At first it opened %s such watches a second.", wording.Rate(load.rate)))
-			if len(own) > 0 {
+			if len(others) > 0 {
 				all = append(all, c)
 			}
 		}

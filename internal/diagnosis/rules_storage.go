@@ -20,6 +20,10 @@ func forStalls(v *view, ask func(spell) *candidate) (all []*candidate) {
 			if c.stall = s.signs; c.times == nil {
 				c.times = []span{s.time}
 			}
+			// A member that only complains of itself has kept no request waiting, and so no webhook either.
+			if len(s.of(catalog.SlowSync, catalog.LateHeartbeat)) == len(s.signs) {
+				c.leaves = append(c.leaves, webhookFailures...)
+			}
 			all = append(all, c)
 		}
 	}
@@ -143,9 +147,7 @@ func leaderLoss(v *view) []*candidate {
 		default:
 			return nil
 		}
-		if gone := near.of(catalog.DialFailed, catalog.PeerLost); len(gone.subjects()) > 0 {
-			c.note(gone.total(), wording.List(gone.subjects(), 2)+" could not be reached.")
-		}
+		c.noteUnreached(near.of(catalog.DialFailed, catalog.PeerLost))
 		return c
 	})
 }

@@ -94,3 +94,49 @@ func TestACrashIsToldWhateverAnotherNodesEtcdDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowStorageIsNotBlamedOnAMemberThatHasLongBeenAway(t *testing.T) {
+	const from, to = 1_800_000_000 * time.Second, 1_800_000_300 * time.Second
+	waits := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.SlowInEtcd}, Count: 1, Seconds: 3, Longest: 3, Late: 2, Began: -3 * time.Second, At: signal.Place{Line: 1}}}.repeated(from, to, 0)
+	lost := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.PeerLost, Subject: "10.0.0.13:2380"}, Count: 1}}
+	got := names(slices.Concat(waits, lost.repeated(from-10*time.Minute, to+10*time.Minute, 4*time.Second)).judged())
+	if want := []string{"etcd_unavailable 10.0.0.13:2380", "storage_slow "}; !slices.Equal(got, want) {
+		t.Errorf("%q, want %q", got, want)
+	}
+}
+
+func TestAMemberThatKeptNobodyWaitingExplainsNoWebhooksTimeouts(t *testing.T) {
+	const start = 1_800_000_000 * time.Second
+	syncs := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Node: "c"}, Kind: catalog.SlowSync}, Count: 1, Seconds: 2, Longest: 2, Late: 1, Began: -2 * time.Second, At: signal.Place{Line: 1}}}
+	timeouts := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Apiserver, Node: "a"}, Kind: catalog.WebhookClosed, Subject: "hook", Reason: "timeout"}, Count: 1}}
+	got := names(slices.Concat(syncs.repeated(start, start+time.Minute, 3*time.Second), timeouts.repeated(start+2*time.Second, start+time.Minute, 2*time.Second)).judged())
+	if want := []string{"admission_webhook hook", "etcd_disk "}; !slices.Equal(got, want) {
+		t.Errorf("%q, want %q", got, want)
+	}
+}
+
+func TestAnEtcdThatGoesSoonAfterItsApiserversStartIsNoBoot(t *testing.T) {
+	c := read(t, "etcd-down-killed")
+	gone := moment(c.Incidents[0].Start)
+	all := c.each(func(s *signal.Cell) {
+		if s.Kind == catalog.Started && s.Program == catalog.Apiserver {
+			s.Began, s.Last, s.At.Time = gone-3*time.Second, gone-3*time.Second, gone-3*time.Second
+		}
+	})
+	if got := all.between(0, gone+11*time.Second).judged(); len(got) != 1 || got[0].Cause != catalog.EtcdUnavailable {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestADiskThatWouldFireTheCriticalLatencyAlertIsCritical(t *testing.T) {
+	const start = 1_800_000_000 * time.Second
+	etcd := signal.Origin{Program: catalog.Etcd}
+	for took, want := range map[signal.Seconds]catalog.Severity{1.5: catalog.Warning, 2.5: catalog.Critical} {
+		sync := signal.Cell{Key: signal.Key{Origin: etcd, Kind: catalog.SlowSync}, Count: 1, Seconds: took, Longest: took, Late: took - 1, Began: -took.Duration()}
+		write := sync
+		write.Kind, write.VerySlow = catalog.SlowInEtcd, int64(took/2)
+		if got := (logs{sync, write}).repeated(start, start+30*time.Second, 2*time.Second).judged(); len(got) != 1 || got[0].Severity != want {
+			t.Errorf("writes of %v give %+v, want one incident that is %s", took, got, want)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package diagnosis
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -84,10 +83,18 @@ func clientOf(s *sign) string {
 	return s.Actor
 }
 
-func (all signs) where(keep func(*sign) bool) (kept signs) {
-	for _, s := range all {
-		if keep(s) {
-			kept = append(kept, s)
+// where marks first and copies then. To let the result grow would make most of the judge's garbage.
+func (all signs) where(keep func(*sign) bool) signs {
+	marks, n := make([]bool, len(all)), 0
+	for i, s := range all {
+		if marks[i] = keep(s); marks[i] {
+			n++
+		}
+	}
+	kept := make(signs, 0, n)
+	for i := 0; len(kept) < n; i++ {
+		if marks[i] {
+			kept = append(kept, all[i])
 		}
 	}
 	return kept
@@ -190,17 +197,45 @@ func (all signs) split(pause time.Duration) (spells []signs) {
 
 // by groups them, the heaviest group first. Those without a name are left out.
 func (all signs) by(name func(*sign) string) []signs {
-	groups, weights := map[string]signs{}, map[string]float64{}
+	ranked := all.rank(name)
+	groups, indexes := make([]signs, len(ranked)), make(map[string]int, len(ranked))
+	for i, r := range ranked {
+		groups[i], indexes[r.name] = make(signs, 0, r.count), i
+	}
 	for _, s := range all {
 		if n := name(s); n != "" {
-			groups[n], weights[n] = append(groups[n], s), weights[n]+weightOf(s)
+			i := indexes[n]
+			groups[i] = append(groups[i], s)
 		}
 	}
-	var sorted []signs
-	for _, n := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) }) {
-		sorted = append(sorted, groups[n])
+	return groups
+}
+
+// share is the signs that have one name.
+type share struct {
+	name   string
+	count  int
+	weight float64
+}
+
+// rank puts the heaviest name first, and leaves out the signs that have none.
+func (all signs) rank(name func(*sign) string) (shares []share) {
+	indexes, i := map[string]int{}, 0
+	for _, s := range all {
+		n := name(s)
+		if n == "" {
+			continue
+		}
+		if known := len(shares) > 0 && shares[i].name == n; !known {
+			if i, known = indexes[n]; !known {
+				i, indexes[n], shares = len(shares), len(shares), append(shares, share{name: n})
+			}
+		}
+		shares[i].count++
+		shares[i].weight += weightOf(s)
 	}
-	return sorted
+	slices.SortFunc(shares, func(a, b share) int { return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.name, b.name)) })
+	return shares
 }
 
 // each is by for the few that are judged one by one. The lightest are left to a later round.
@@ -211,9 +246,9 @@ func (all signs) each(name func(*sign) string) []signs {
 
 // names are the heaviest first, without (other).
 func (all signs) names(name func(*sign) string) (names []string) {
-	for _, own := range all.by(name) {
-		if n := name(own[0]); n != series.Other {
-			names = append(names, n)
+	for _, r := range all.rank(name) {
+		if r.name != series.Other {
+			names = append(names, r.name)
 		}
 	}
 	return names
@@ -222,16 +257,16 @@ func (all signs) names(name func(*sign) string) (names []string) {
 func (all signs) heaviest(name func(*sign) string) string { return append(all.names(name), "")[0] }
 
 // common returns the name that a share of their weight has, or "".
-func (all signs) common(name func(*sign) string, share float64) string {
-	if groups := all.by(name); len(groups) > 0 && groups[0].weight() >= share*all.weight() && name(groups[0][0]) != series.Other {
-		return name(groups[0][0])
+func (all signs) common(name func(*sign) string, least float64) string {
+	if ranked := all.rank(name); len(ranked) > 0 && ranked[0].weight >= least*all.weight() && ranked[0].name != series.Other {
+		return ranked[0].name
 	}
 	return ""
 }
 
 func kindsOf(all signs) (kinds []catalog.Kind) {
-	for _, own := range all.by(kindOf) {
-		kinds = append(kinds, own[0].Kind)
+	for _, r := range all.rank(kindOf) {
+		kinds = append(kinds, catalog.Kind(r.name))
 	}
 	return kinds
 }

@@ -12,8 +12,8 @@ const (
 	memory = 2 * time.Hour
 	// usualTime before some trouble shows what a client usually does, and which changes may bear on it.
 	usualTime = 10 * time.Minute
-	// maxWaiting cells take about 12 MB. Past that the oldest are judged, without waiting for other logs.
-	maxWaiting = 30_000
+	// maxWaiting cells take about 7 MB. Past that the oldest are judged, without waiting for other logs.
+	maxWaiting = 20_000
 	// maxNames of one kind are judged one by one in a window, and maxOpen and maxClosed incidents are kept.
 	maxNames, maxOpen, maxClosed = 20, 300, 1000
 )

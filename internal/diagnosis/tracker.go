@@ -76,6 +76,12 @@ func (r *record) with(later *record) *record {
 	return &sum
 }
 
+// harmedUntil is when the last of its symptoms ended, but for those that last as long as it does.
+func (r *record) harmedUntil() signal.Moment {
+	lasts := r.cause.About().Lasts
+	return r.symptoms.but(func(s *sign) bool { return slices.Contains(lasts, s.Kind) }).span().to
+}
+
 // isSerious is false as long as it may be a part of something's coming up.
 func (r *record) isSerious() bool { return r.serious && r.time.to > r.grace }
 
@@ -128,7 +134,8 @@ func (r *record) leadsInto(fault *record) bool {
 		// A flood begins when the client is first held back, though others are hit only later.
 		return fault.cause == r.cause && fault.culprit == r.culprit && fault.serious && r.time.from < fault.time.from && r.gap(fault) <= step && r.time.length() < usualTime
 	}
-	if r.cause != catalog.StorageSlow && r.cause != catalog.Unexplained || fault.cause.About().Vague || !fault.isSerious() || fault.ordinary || r.gap(fault) > closeBy {
+	if r.cause != catalog.StorageSlow && r.cause != catalog.Unexplained || fault.cause.About().Vague || !fault.isSerious() || fault.ordinary || r.gap(fault) > closeBy ||
+		fault.trigger.Steady && r.time.from > max(fault.time.from, fault.harmedUntil())+probed {
 		return false
 	}
 	about := fault.cause.About()

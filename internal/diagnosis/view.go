@@ -16,8 +16,9 @@ type view struct {
 	*state
 	// open is the trouble that no answer has taken, and context the rest of the window.
 	open, context signs
-	// stalls are the spells in which storage kept someone waiting, and slow those in which anything did.
-	stalls, slow []spell
+	// stalls are the spells in which storage kept someone waiting, and harms what others than each client suffered beyond the usual.
+	stalls []spell
+	harms  map[string]signs
 	// histories are kept by their kinds, as the rules ask for the same about each client and each spell.
 	histories map[string]signs
 }
@@ -101,11 +102,12 @@ func (v *view) nodeRestarted(kill *sign) (restarted bool) {
 
 // history returns the signs of some kinds in the past minutes and in the window.
 func (v *view) history(kinds ...catalog.Kind) signs {
-	return v.remembered(fmt.Sprint(kinds), func() (all signs) {
+	return v.remembered(fmt.Sprint(kinds), func() signs {
+		parts := make([]signs, 0, len(v.past)+1)
 		for _, m := range v.past {
-			all = append(all, m.of(kinds...)...)
+			parts = append(parts, m.of(kinds...))
 		}
-		return append(all, v.window.of(kinds...)...)
+		return slices.Concat(append(parts, v.window.of(kinds...))...)
 	})
 }
 

@@ -121,6 +121,10 @@ func (d *Decoder) readFields(message []byte, fields *fastjson.Value) {
 		r.readMessage(message)
 		r.readError(failure)
 	}
+	// etcd takes half of a probe's round trip off the difference, as if both ways were equally slow.
+	if fields.Exists("clock-drift") && fields.Exists("rtt") && fieldDuration(fields.Get("clock-drift")) <= fieldDuration(fields.Get("rtt")) {
+		d.names = append(d.names, " within its rtt"...)
+	}
 	fields.GetObject().Visit(func(key []byte, v *fastjson.Value) {
 		switch string(key) {
 		case "remote-peer-id", "remote-peer-server-name", "remote-addr", "path", "alarm":

@@ -2,6 +2,7 @@ package signal
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -39,20 +40,24 @@ type Recorder struct {
 
 	policy *privacy.Policy
 	out    func(Block)
+	names  Names
 
 	open    []*filling
 	sources map[*analysis.Source]*source
 	latest  *source
+	// numbered counts the sources there have been.
+	numbered uint64
 	// begun are the lists that have not ended, by audit ID.
 	begun map[string]*Cell
 	// These are scratch space.
-	joined, resource []byte
+	joined, resource, name []byte
 }
 
 // source is what the Recorder remembers of one.
 type source struct {
 	*analysis.Source
 	origin Origin
+	number uint64
 	// file is that of its latest record, and shown its name.
 	file  *analysis.File
 	shown string
@@ -106,7 +111,8 @@ func (r *Recorder) source(of *analysis.Source) *source {
 		if pod := of.FirstPod(); pod != "" {
 			log += "/" + r.policy.Show(catalog.NodeName, Clean(pod))
 		}
-		r.latest = &source{Source: of, origin: Origin{programs[of.Kind], r.policy.Show(catalog.NodeName, Clean(cmp.Or(r.Node, of.Node()))), log}}
+		r.numbered++
+		r.latest = &source{Source: of, number: r.numbered, origin: Origin{programs[of.Kind], r.policy.Show(catalog.NodeName, Clean(cmp.Or(r.Node, of.Node()))), log}}
 		r.sources[of] = r.latest
 	}
 	return r.latest
@@ -121,25 +127,30 @@ type note struct {
 	auditID, text                           []byte
 }
 
+var other = []byte(series.Other)
+
 func (r *Recorder) add(at analysis.Place, n *note) {
 	s, now := r.source(at.Source), MomentOf(at.Time)
 	f := r.filling(now.Truncate(time.Second))
-	key := append(append(append(append(r.joined[:0], n.kind...), n.quotes...), n.reason...), n.verb...)
-	for _, name := range [...][]byte{n.actor, n.subject, n.resource, n.service, n.host} {
-		key = append(append(key, 0), name[:min(len(name), series.MaxLabelBytes)]...)
+	key := append(append(append(append(binary.AppendUvarint(r.joined[:0], s.number), n.kind...), n.quotes...), n.reason...), n.verb...)
+	var starts [5]int
+	for i, name := range [...]*[]byte{&n.actor, &n.subject, &n.resource, &n.service, &n.host} {
+		key = append(key, 0)
+		starts[i] = len(key)
+		key = append(key, (*name)[:min(len(*name), series.MaxLabelBytes)]...)
 	}
-	r.joined = append(append(key, s.origin.Program...), s.origin.Log...)
-	i, known := f.index[string(r.joined)]
+	r.joined = key
+	i, known := f.index[string(key)]
 	if !known {
-		if other := []byte(series.Other); len(f.cells) >= maxFilling && len(n.resource)+len(n.subject)+len(n.host) > 0 && string(n.subject) != series.Other {
+		if len(f.cells) >= maxFilling && len(n.resource)+len(n.subject)+len(n.host) > 0 && string(n.subject) != series.Other {
 			r.add(at, &note{kind: n.kind, took: n.took, actor: other[:min(len(n.actor), 1)*len(other)], subject: other})
 			return
 		}
-		i, f.index[string(r.joined)] = len(f.cells), len(f.cells)
-		name := func(text []byte) string { return string(text[:min(len(text), series.MaxLabelBytes)]) }
-		f.cells = append(f.cells, Cell{Began: now - n.took, Key: Key{
-			s.origin, n.kind, n.quotes, name(n.actor), name(n.subject), n.reason, n.verb, name(n.resource), name(n.service), name(n.host),
-		}})
+		// The names share the key's memory.
+		joined := string(key)
+		name := func(i int) string { return joined[starts[i] : starts[i+1]-1] }
+		i, f.index[joined] = len(f.cells), len(f.cells)
+		f.cells = append(f.cells, Cell{Began: now - n.took, Key: Key{s.origin, n.kind, n.quotes, name(0), name(1), n.reason, n.verb, name(2), name(3), joined[starts[4]:]}})
 	}
 	c, seconds := &f.cells[i], SecondsOf(n.took)
 	// To copy the audit ID of each fast request that is slower than the one before would cost more than it tells.
@@ -147,7 +158,9 @@ func (r *Recorder) add(at analysis.Place, n *note) {
 		c.At, c.Text = r.place(at, n.auditID), r.policy.Keep(n.text)
 	}
 	c.Count, c.Seconds, c.Longest, c.Late = c.Count+1, c.Seconds+seconds, max(c.Longest, seconds), c.Late+SecondsOf(max(n.took-Objective, 0))
-	c.Began, c.Last = min(c.Began, now-n.took), max(c.Last, now)
+	if c.Began, c.Last = min(c.Began, now-n.took), max(c.Last, now); n.took > verySlow {
+		c.VerySlow++
+	}
 }
 
 func (r *Recorder) place(at analysis.Place, auditID []byte) Place {
@@ -203,6 +216,7 @@ func (r *Recorder) seal(f *filling) {
 	b := Block{f.start, make([]Cell, len(all))}
 	for i, c := range all {
 		b.Cells[i] = c.Shown(r.policy)
+		r.names.Share(&b.Cells[i])
 	}
 	clear(f.index)
 	clear(f.cells)

@@ -9,6 +9,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -144,6 +145,9 @@ func (r *Recorder) faultOfKind(at analysis.Place, kind catalog.Kind, f parser.Fa
 		// gRPC prints its own state before the error.
 		if _, why, has := bytes.Cut(text, []byte(" Err: ")); has {
 			n.text = why
+		}
+		if at.Source.Kind == frame.Apiserver && !at.Source.Current().Served {
+			n.verb = BeforeServing
 		}
 	case parser.FaultAdmissionWebhook, parser.FaultConversionWebhook:
 		// A Service is called as "https://name.namespace.svc:443/".

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis"
@@ -107,9 +106,9 @@ func (r *Recorder) load(q *analysis.Request) {
 
 func (r *Recorder) instance(q *analysis.Request, actor []byte) {
 	n := note{kind: catalog.Instance, actor: actor, subject: q.Pod, host: q.Node}
-	var host [64]byte
 	if len(n.host) == 0 && len(q.Address) > 0 {
-		n.host = append(append(host[:0], AddressMark...), q.Address...)
+		r.name = append(append(r.name[:0], AddressMark...), q.Address...)
+		n.host = r.name
 	}
 	if len(q.As) > 0 {
 		n.service = q.User
@@ -227,17 +226,17 @@ func (r *Recorder) denied(at analysis.Place, workload, why []byte) {
 
 func (r *Recorder) write(q *analysis.Request) {
 	n := r.noteOf(q)
-	var object [128]byte
-	n.took, n.subject = 0, bytes.TrimPrefix(append(append(append(object[:0], q.Namespace...), '/'), q.Name...), []byte{'/'})
+	r.name = append(append(append(r.name[:0], q.Namespace...), '/'), q.Name...)
+	n.took, n.subject = 0, bytes.TrimPrefix(r.name, []byte{'/'})
 	if (q.Verb == "update" || q.Verb == "patch") && string(q.Namespace) != "kube-node-lease" {
 		n.kind = catalog.Rewrites
 		r.add(q.Place, &n)
 	}
-	switch resource := strings.TrimSuffix(string(n.resource), "/scale"); {
+	switch resource := bytes.TrimSuffix(n.resource, []byte("/scale")); {
 	case !q.Audited:
-	case resource == "services" && q.Verb == "create":
+	case string(resource) == "services" && q.Verb == "create":
 		r.add(q.Place, &note{kind: catalog.NewService, subject: n.subject})
-	case catalog.Governs(resource) && !users.IsBuiltIn(string(n.actor)):
+	case catalog.Governs(string(resource)) && !users.IsBuiltIn(string(n.actor)):
 		n.kind = catalog.Change
 		r.add(q.Place, &n)
 	}

@@ -29,6 +29,9 @@ func TimeOf(m Moment) time.Time { return time.Unix(0, int64(m)).UTC() }
 // Objective is how long Kubernetes means 99% of the requests on single objects to take at most.
 const Objective = time.Second
 
+// verySlow is the threshold of the alert APIServerLogEtcdVerySlow.
+const verySlow = 2 * time.Second
+
 // Origin is the log that a signal comes from. Node is empty where nothing tells it.
 type Origin struct {
 	Program   catalog.Program
@@ -65,6 +68,9 @@ const (
 	Again = "again"
 )
 
+// BeforeServing is the verb of a failed connection of an apiserver that has not begun to serve.
+const BeforeServing = "start"
+
 // SQLStatement is the subject of what is slow in kine.
 const SQLStatement = "SQL statement"
 
@@ -74,7 +80,8 @@ const AddressMark = "@"
 // Cell sums up signals.
 type Cell struct {
 	Key
-	Count int64
+	// VerySlow counts those that took over verySlow.
+	Count, VerySlow int64
 	// Late is the part of Seconds that was past the Objective.
 	Seconds, Longest, Late Seconds
 	// Began is when the earliest began, which for a slow one is well before it was logged. Last is when the latest was logged.
@@ -120,12 +127,33 @@ func (c *Cell) Shown(p *privacy.Policy) Cell {
 			Origin: c.Origin, Kind: c.Kind, Quotes: c.Quotes, Actor: show(actor, c.Actor), Subject: show(subject, c.Subject), Reason: Clean(c.Reason),
 			Verb: Clean(c.Verb), Resource: Clean(c.Resource), Service: show(service, c.Service), Host: host,
 		},
-		Count: c.Count, Seconds: c.Seconds, Longest: c.Longest, Late: c.Late, Began: c.Began, Last: c.Last, At: c.At,
+		Count: c.Count, VerySlow: c.VerySlow, Seconds: c.Seconds, Longest: c.Longest, Late: c.Late, Began: c.Began, Last: c.Last, At: c.At,
 	}
 	if shown.At.AuditID = Clean(c.At.AuditID); p.ShowsAll() {
 		shown.Text = c.Text
 	}
 	return shown
+}
+
+// Names lets cells share the memory of their names, most of which come again each second. The zero value is ready.
+type Names struct{ known map[string]string }
+
+// Share changes no value of the Cell.
+func (n *Names) Share(c *Cell) {
+	const most = 4096
+	if n.known == nil || len(n.known) > most {
+		n.known = map[string]string{}
+	}
+	for _, name := range [...]*string{
+		(*string)(&c.Program), &c.Node, &c.Log, (*string)(&c.Kind), &c.Actor, &c.Subject, &c.Reason, &c.Verb, &c.Resource, &c.Service, &c.Host, &c.At.File,
+	} {
+		known, is := n.known[*name]
+		if !is {
+			known = strings.Clone(*name)
+			n.known[known] = known
+		}
+		*name = known
+	}
 }
 
 // MaxPathBytes bounds the paths of a peer's cells.
@@ -138,7 +166,7 @@ func (c *Cell) IsValid() bool {
 		return k == "" || k.Meaning() != catalog.Meaning{} || slices.Contains(loads, k)
 	}
 	return c.Kind != "" && isKnown(c.Kind) && isKnown(c.Quotes) && slices.Contains(slices.Collect(maps.Values(programs)), c.Program) &&
-		c.Count > 0 && c.Count < most && min(c.Seconds, c.Longest, c.Late) >= 0 && max(c.Seconds, c.Longest, c.Late) < most &&
+		c.Count > 0 && c.Count < most && c.VerySlow >= 0 && c.VerySlow <= c.Count && min(c.Seconds, c.Longest, c.Late) >= 0 && max(c.Seconds, c.Longest, c.Late) < most &&
 		c.Began >= max(c.Last-longest, 0) && c.Began <= c.At.Time && c.At.Time <= c.Last
 }
 
@@ -162,20 +190,21 @@ func (c *Cell) Add(other *Cell) {
 	if c.Count == 0 || other.Longest > c.Longest || other.Longest == c.Longest && other.At.Time < c.At.Time {
 		c.Longest, c.At, c.Text = other.Longest, other.At, other.Text
 	}
-	c.Count, c.Seconds, c.Late = c.Count+other.Count, c.Seconds+other.Seconds, c.Late+other.Late
+	c.Count, c.VerySlow, c.Seconds, c.Late = c.Count+other.Count, c.VerySlow+other.VerySlow, c.Seconds+other.Seconds, c.Late+other.Late
 	c.Began, c.Last = min(c.Began, other.Began), max(c.Last, other.Last)
 }
 
 // Merge adds up the cells of each key. Of each kind it keeps the names of the most that weigh most, and counts the others under (other).
 func Merge(all []*Cell, most func(catalog.Kind) int) []*Cell {
 	var sums []*Cell
-	byKey := make(map[Key]*Cell, len(all)/8)
+	byKey := map[Key]*Cell{}
 	for _, c := range all {
-		if byKey[c.Key] == nil {
-			sums = append(sums, &Cell{Key: c.Key})
-			byKey[c.Key] = sums[len(sums)-1]
+		sum := byKey[c.Key]
+		if sum == nil {
+			sum = &Cell{Key: c.Key}
+			sums, byKey[c.Key] = append(sums, sum), sum
 		}
-		byKey[c.Key].Add(c)
+		sum.Add(c)
 	}
 	return trim(sums, most)
 }
@@ -190,12 +219,17 @@ func trim(all []*Cell, most func(catalog.Kind) int) (kept []*Cell) {
 		}
 		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.At.Time, b.At.Time), cmp.Compare(a.At.Offset, b.At.Offset))
 	})
-	others, room := map[Key]*Cell{}, 0
+	others, room, roomForKubelets := map[Key]*Cell{}, 0, 0
 	for i, c := range all {
 		if i == 0 || c.Kind != all[i-1].Kind {
-			room = most(c.Kind)
+			// Thousands of kubelets must leave room for the few clients that may be to blame.
+			room, roomForKubelets = most(c.Kind), most(c.Kind)/4
 		}
-		if room > 0 && c.Actor != series.Other && c.Subject != series.Other {
+		isKubelet := strings.HasPrefix(c.Actor, users.NodePrefix) && c.Actor != users.Node
+		if isKubelet {
+			roomForKubelets--
+		}
+		if room > 0 && (!isKubelet || roomForKubelets >= 0) && c.Actor != series.Other && c.Subject != series.Other {
 			kept, room = append(kept, c), room-1
 			continue
 		}
