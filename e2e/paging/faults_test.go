@@ -97,15 +97,14 @@ func (n *node) boot(t *testing.T) {
 	n.startTraffic(t)
 }
 
-// restartInOrder takes the clients away first, as a load balancer does. The exporter runs on, as that of a DaemonSet does.
+// restartInOrder takes the clients away first, as a load balancer does.
 func (n *node) restartInOrder(t *testing.T) {
 	t.Helper()
 	n.stopTraffic()
 	n.Stop()
 	n.Etcd.Stop()
-	n.Etcd.Restart(t)
-	n.Restart(t)
-	n.startTraffic(t)
+	n.exporter.Stop()
+	n.boot(t)
 }
 
 func (n *node) loseEtcd(t *testing.T) *fault {

@@ -96,10 +96,6 @@ func TestEachFaultPagesOnce(t *testing.T) {
 				})
 				others = slices.DeleteFunc(others, f.isIn)
 			}
-			// The slow disk does make writes take over 2 s, and a warning holds back no critical alert.
-			others = slices.DeleteFunc(others, func(n notification) bool {
-				return n.Alerts[0].Labels.Alertname == "APIServerLogEtcdVerySlow" && slices.ContainsFunc(c.faults, func(f *fault) bool { return f.cause == "etcd_disk" })
-			})
 			if others = append(others, p.about("")...); len(others) > 0 {
 				t.Errorf("false alarms: %+v", others)
 			}

@@ -154,7 +154,7 @@ func TestAFaultShowsOnTheLivePageAndEnds(t *testing.T) {
 	began, person := time.Now(), apiserver.As(t, "alice@example.com", "system:masters")
 	harness.Eventually(t, 30*time.Second, "the incident shows", func() error {
 		_, _ = person.Do(t.Context(), http.MethodPost, "/api/v1/namespaces/default/configmaps", `{"metadata": {"generateName": "a-"}}`)
-		return b.hasText(".incident", "down.example.com", "GOING ON")
+		return b.hasText(".incident", "down.example.com", "CRITICAL", "GOING ON")
 	})
 	t.Logf("the incident showed after %s", time.Since(began).Round(time.Second))
 	b.wantCount("header.problems", 1)
