@@ -53,6 +53,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/audit
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/users
         collector:
           files: ["**/collector/*.go", "!$test"]
           list-mode: lax

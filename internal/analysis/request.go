@@ -1,9 +1,13 @@
 package analysis
 
 import (
+	"bytes"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/parser"
 )
 
@@ -73,6 +77,30 @@ type Caller struct {
 
 // Slow reports whether the request took as long as the apiserver needs to trace one.
 func (q *Request) Slow() bool { return !q.Stream && q.Duration >= slow }
+
+// Sender returns the user, or without an audit log the client. After a 401 the client is all that says whose credentials they were.
+func (q *Request) Sender() []byte {
+	switch {
+	case !q.Audited:
+		return q.Client
+	case len(q.User) == 0:
+		return slices.Concat([]byte(users.Unauthenticated+" "), q.Client)
+	}
+	return q.User
+}
+
+// Forbidden reports whether authorization has refused it. That names the user, where admission and quotas say what is wrong with the object.
+func (q *Request) Forbidden() bool {
+	return q.Code == http.StatusForbidden && (len(q.Message) == 0 || bytes.Contains(q.Message, []byte(`User "`)))
+}
+
+// ServerError returns the Message if it is safe to quote. That of a webhook, or of validation, may hold the object.
+func (q *Request) ServerError() []byte {
+	if is(q.Resource, "secrets") || q.Code < http.StatusInternalServerError {
+		return nil
+	}
+	return q.Message
+}
 
 // Traced is what a request's trace had shown.
 type Traced struct {

@@ -16,8 +16,8 @@ const (
 	Kept = 30 * 24 * time.Hour
 	// maxKept incidents are kept, each with so many victims and instances.
 	maxKept, maxNamesKept = 100, 10
-	// leastQuiet without a sign shows that a fault has ended.
-	leastQuiet = 10 * time.Second
+	// endedAfter so long without a sign, a fault is not revised after a restart.
+	endedAfter = 10 * time.Second
 )
 
 // forgetOld drops the oldest, but none that a judgement may still find and count again.
@@ -85,7 +85,7 @@ func (t *Tracker) Unmarshal(data []byte, audience catalog.Audience) error {
 		}
 		k.Inner, k.Quiet = saved.Inner, saved.OverAt.Sub(k.End.Time)
 		// One that was still going on is revised as before.
-		k.restored = k.Counted && !k.Withdrawn && k.End.Add(leastQuiet).Before(s.Settled.Add(settlesAfter))
+		k.restored = k.Counted && !k.Withdrawn && k.End.Add(endedAfter).Before(s.Settled.Add(settlesAfter))
 		t.known = append(t.known, &k)
 	}
 	t.settled = s.Settled

@@ -45,17 +45,12 @@ func (r *Recorder) begin(q *analysis.Request) {
 	}
 }
 
-// actorOf is whom flow control sees. After a 401 the User-Agent is all that says whose credentials they were.
+// actorOf is whom flow control sees.
 func actorOf(q *analysis.Request) []byte {
-	switch {
-	case !q.Audited:
-		return q.Client
-	case len(q.As) > 0:
+	if len(q.As) > 0 {
 		return q.As
-	case len(q.User) == 0:
-		return slices.Concat([]byte(users.Unauthenticated+" "), q.Client)
 	}
-	return q.User
+	return q.Sender()
 }
 
 // Qualified appends "resource.group/subresource".
@@ -127,8 +122,7 @@ func (r *Recorder) harm(q *analysis.Request) {
 		n.kind = catalog.Throttled
 	case q.Code == http.StatusUnauthorized:
 		n.kind = catalog.Unauthorized
-	// Authorization names the user, where admission and quotas say what is wrong with the object.
-	case q.Code == http.StatusForbidden && (len(q.Message) == 0 || bytes.Contains(q.Message, []byte(`User "`))):
+	case q.Forbidden():
 		n.kind = catalog.Forbidden
 	case q.Code < http.StatusInternalServerError:
 		n.kind, n.reason = slowKind(q), ""
@@ -195,13 +189,8 @@ func (r *Recorder) failures(q *analysis.Request) {
 	if q.Code < http.StatusBadRequest && len(q.Faults) == 0 {
 		return
 	}
-	text := q.Message
-	if string(q.Resource) == "secrets" || q.Code < http.StatusInternalServerError {
-		// A webhook, or validation, may quote the object.
-		text = nil
-	}
 	for _, f := range FaultsOf(q) {
-		r.fault(q.Place, f, text)
+		r.fault(q.Place, f, q.ServerError())
 	}
 	// A controller gives a pod its own name, and some random letters.
 	if rest, is := bytes.CutPrefix(q.Message, []byte(`pods "`)); is && q.Verb == "create" && users.IsBuiltIn(string(q.User)) {

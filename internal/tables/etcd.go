@@ -9,12 +9,10 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame"
 )
 
-// The sizes of EtcdRequests. One that is neither is only over etcd's own threshold of 100 ms.
+// The sizes of EtcdRequests. Any other has none.
 const (
 	// Large is a range whose response is of a megabyte or more, which size alone makes slow.
 	Large = "large"
-	// Long is any other that took as long as the apiserver needs to trace a request.
-	Long = "long"
 	// SQL is a statement of kine, which logs only those of a second or more.
 	SQL = "sql"
 )
@@ -94,10 +92,8 @@ func (s *Summary) etcdRequest(f *analysis.EtcdFact) {
 		size = SQL
 	case q.Many && q.Bytes >= largeBytes:
 		size = Large
-	case f.Took >= long:
-		size = Long
 	}
-	if size != "" {
+	if size != "" || f.Took >= long {
 		s.sign(f.Time)
 	}
 	t := s.tally(f.Place, EtcdRequests, s.qualified(q.Resource, q.Group, nil), []byte(q.Operation), []byte(size))

@@ -23,7 +23,7 @@ const (
 	Refused = "other"
 )
 
-// These verbs of Calls and SlowClients can be slow by size alone. The others are the API's.
+// These verbs of Calls can be slow by size alone. The others are the API's.
 const (
 	List             = "list"
 	UnpagedList      = "unpaged list"
@@ -45,16 +45,7 @@ func (s *Summary) Request(q *analysis.Request) {
 	if s.Only != (Only{}) && !s.Only.keeps(q.AuditID, q.User, q.As, q.Client) {
 		return
 	}
-	at, who := PlaceOf(q.Place), q.User
-	switch {
-	case !q.Audited:
-		who = q.Client
-	case len(who) == 0:
-		// Its User-Agent is all that says whose credentials they were.
-		who = slices.Concat([]byte(users.Unauthenticated+" "), q.Client)
-	default:
-		who = s.kubelets.nameOf(who, q.Time.Unix())
-	}
+	at, who := PlaceOf(q.Place), s.kubelets.nameOf(q.Sender(), q.Time.Unix())
 	all := s.tally(q.Place, Users, who)
 	if all.add(at, took, q.AuditID); !q.Stream && !q.Untimed {
 		all.Latencies.add(bucketOf(took))
@@ -116,12 +107,7 @@ func (s *Summary) audited(q *analysis.Request, who []byte) {
 		s.tally(q.Place, WebhookDenials, []byte(q.DeniedBy)).add(PlaceOf(q.Place), 0, q.AuditID)
 	}
 	for _, fault := range signal.FaultsOf(q) {
-		text := q.Message
-		if string(q.Resource) == "secrets" || q.Code < http.StatusInternalServerError {
-			// A webhook, or validation, may quote the object.
-			text = nil
-		}
-		s.fault(q.Place, fault, analysis.Running, text)
+		s.fault(q.Place, fault, analysis.Running, q.ServerError())
 	}
 	// A trace names no user, so one that was asked for by its user has not been counted.
 	if q.Trace != nil && s.Only.keeps(q.AuditID, q.Client) {
@@ -155,8 +141,7 @@ func outcomeOf(q *analysis.Request) string {
 		return Failed
 	case q.Code == http.StatusUnauthorized:
 		return Unauthorized
-	// Authorization names the user, where admission and quotas say what is wrong with the object.
-	case q.Code == http.StatusForbidden && (len(q.Message) == 0 || bytes.Contains(q.Message, []byte(`User "`))):
+	case q.Forbidden():
 		return Forbidden
 	case q.Code == http.StatusConflict:
 		return Conflict

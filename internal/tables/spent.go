@@ -26,24 +26,14 @@ const (
 
 	// Undivided is the part of Storage that may as well have been Response.
 	Undivided
-	// Computing is a part of Other for which the apiserver needed only its own CPU.
-	Computing
 )
 
 // Spent is time by what it went on.
-type Spent [Computing + 1]Seconds
+type Spent [Undivided + 1]Seconds
 
 var partOfCause = [...]Part{
 	analysis.CauseWebhook: Webhook, analysis.CauseStorage: Storage, analysis.CauseRequestBody: RequestBody,
 	analysis.CauseResponse: Response, analysis.CauseOther: Other,
-}
-
-// Whole is all of the time.
-func (s *Spent) Whole() (whole Seconds) {
-	for _, seconds := range s[:Unannotated+1] {
-		whole += seconds
-	}
-	return whole
 }
 
 // Latencies counts durations in buckets, in order. Only those that are in use are kept.

@@ -12,13 +12,13 @@ type Topic uint8
 const (
 	// SlowRequests are the traced ones, by resource, group, subresource and verb. They have Spent.
 	SlowRequests Topic = iota
-	// SlowClients are the same, named as Calls are but with the client in place of the user. They have Spent.
+	// SlowClients are the same by client and resource.
 	SlowClients
 	// Leases are the same by lease.
 	Leases
 	// Streams are traced, and no slow requests.
 	Streams
-	// Operations are the apiserver's own slow work, by operation. Their Spent has the waits on single keys.
+	// Operations are the apiserver's own slow work, by operation.
 	Operations
 	// WebhookCalls are the slow ones, by webhook.
 	WebhookCalls
@@ -75,7 +75,7 @@ var topics = [topicCount]struct {
 	sorts []catalog.Sort
 }{
 	SlowRequests:      {3, "resources", []catalog.Sort{public, public, public, public}},
-	SlowClients:       {2, "clients", []catalog.Sort{client, public, public, public}},
+	SlowClients:       {2, "clients", []catalog.Sort{client, public}},
 	Leases:            {1, "leases", []catalog.Sort{catalog.SiteObject}},
 	Operations:        {0, "", []catalog.Sort{public}},
 	WebhookCalls:      {1, "slow webhooks", []catalog.Sort{site}},

@@ -24,11 +24,8 @@ func (s *Summary) trace(f *analysis.Fact) {
 	}
 	switch {
 	case q == nil:
-		t := s.tally(place, Operations, []byte(facts.Operation))
-		t.add(at, took, facts.AuditID)
-		for _, wait := range facts.Waits {
+		if s.tally(place, Operations, []byte(facts.Operation)).add(at, took, facts.AuditID); len(facts.Waits) > 0 {
 			s.sign(f.Time)
-			t.spent()[Storage] += signal.SecondsOf(wait.Duration())
 		}
 		s.noteWait(f, "", "")
 		return
@@ -36,18 +33,15 @@ func (s *Summary) trace(f *analysis.Fact) {
 		s.tally(place, Streams, nil).add(at, 0, nil)
 		return
 	}
-	slow := func(t *Tally) *Tally {
-		t.add(at, took, facts.AuditID)
-		for cause, share := range facts.Causes {
-			t.spent()[partOfCause[cause]] += signal.SecondsOf(share)
-		}
-		t.Spent[Undivided] += signal.SecondsOf(facts.Undivided)
-		t.Spent[Computing] += signal.SecondsOf(facts.Computing)
-		return t
-	}
 	s.sign(f.Time)
-	resource := slow(s.tally(place, SlowRequests, q.Resource, q.Group, q.Subresource, []byte(q.Verb)))
-	client := slow(s.tally(place, SlowClients, facts.Client, s.qualified(q.Resource, q.Group, nil), verbOfTrace(q), []byte(Slow)))
+	resource := s.tally(place, SlowRequests, q.Resource, q.Group, q.Subresource, []byte(q.Verb))
+	resource.add(at, took, facts.AuditID)
+	for cause, share := range facts.Causes {
+		resource.spent()[partOfCause[cause]] += signal.SecondsOf(share)
+	}
+	resource.Spent[Undivided] += signal.SecondsOf(facts.Undivided)
+	client := s.tally(place, SlowClients, facts.Client, s.qualified(q.Resource, q.Group, nil))
+	client.add(at, took, facts.AuditID)
 	if len(facts.Lease) > 0 {
 		s.tally(place, Leases, facts.Lease).add(at, took, facts.AuditID)
 	}
@@ -58,17 +52,6 @@ func (s *Summary) trace(f *analysis.Fact) {
 	if s.Marks {
 		s.marks.add(f, resource, client, s.Policy)
 	}
-}
-
-// verbOfTrace tells apart only what size alone can make slow.
-func verbOfTrace(q *parser.Request) []byte {
-	switch {
-	case q.Verb == "LIST", q.Verb == "WATCH":
-		return []byte(List)
-	case q.Verb == "DELETE" && len(q.Name) == 0:
-		return []byte(DeleteCollection)
-	}
-	return nil
 }
 
 func resourceOf(t *parser.Trace) string {
