@@ -45,8 +45,8 @@ func (t *Tailer) inputs(yield func(*input) bool) {
 	}
 }
 
-// takeIdleRecords returns the time until the next poll is due.
-func (t *Tailer) takeIdleRecords(now time.Time) time.Duration {
+// takeIdleRecords returns the time until the next poll is due. A file is known to have been silent only until this one began.
+func (t *Tailer) takeIdleRecords(began, now time.Time) time.Duration {
 	if now.Sub(t.lastPoll) >= idleAfter {
 		// The silence was ours. Files have just been read, but the rest of a line may be waiting in a pipe.
 		for _, p := range t.pipes {
@@ -62,7 +62,7 @@ func (t *Tailer) takeIdleRecords(now time.Time) time.Duration {
 		if now.Sub(f.lastData) < restAfter {
 			wait = min(wait, scanInterval)
 		}
-		if t.takeIdleRecord(f, now); f.waiting() {
+		if t.takeIdleRecord(f, began); f.waiting() {
 			wait = min(wait, f.patience()-now.Sub(f.lastData))
 		}
 	}

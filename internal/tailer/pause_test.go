@@ -1,6 +1,8 @@
 package tailer
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,5 +48,47 @@ func TestAWriterMayPauseWithinARecord(t *testing.T) {
 		if r.poll(); strings.Join(*got, "\n")+"\n" != c.want {
 			t.Errorf("a pause of %v after %q gives %q", c.pause, c.record[:c.cut], *got)
 		}
+	}
+}
+
+// slowReader takes its turn for each record, and then a second of the rig's clock.
+type slowReader struct {
+	*texts
+	rig *rig
+}
+
+func (s slowReader) Record(r *parser.Record) {
+	s.rig.tailer.AwaitTurn(r.Time)
+	s.rig.skew += time.Second
+	s.texts.Record(r)
+}
+
+func TestTheTimeSpentOnAnotherLogIsNoPauseOfTheWriter(t *testing.T) {
+	const (
+		head = `Trace[7]: "Get" url:/api/v1/nodes/a (08-Apr-2026 22:50:54.000) (total time: 1000ms):` + "\n"
+		end  = "Trace[7]: [1s] [1s] END\n"
+	)
+	line := func(second int, text string) string {
+		return fmt.Sprintf("I0408 22:50:%02d.000000       1 a.go:1] %s", second, text)
+	}
+	r, got := newRig(t, "0.log"), new(texts)
+	r.tailer.close()
+	r.opts.Paths.Audit = []string{r.path("other.log")}
+	r.opts.Open = func(_ frame.Kind, _ string, written time.Time) frame.Stream {
+		return parser.New(slowReader{got, r}, parser.Options{Written: written})
+	}
+	r.start()
+	r.append("0.log", line(0, "first\n"))
+	r.append("other.log", line(0, "other\n"))
+	r.poll()
+	r.wait(10 * time.Second)
+	for second := 1; second < 54; second++ {
+		r.append("other.log", line(second, "other\n"))
+	}
+	r.append("0.log", line(54, "second\n")+line(55, head))
+	r.poll()
+	r.append("0.log", end)
+	if r.poll(); !slices.Contains(*got, strings.TrimSpace(head+end)) {
+		t.Errorf("the trace is not whole: %q", *got)
 	}
 }

@@ -123,7 +123,7 @@ func (t *Tailer) Run(ctx context.Context) error {
 
 // poll makes one pass over all logs and returns how long the next may wait.
 func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
-	settled := true
+	settled, began := true, now()
 	for _, s := range t.sources {
 		settled = s.survey(now()) && settled
 		if t.lastPoll.IsZero() {
@@ -144,7 +144,7 @@ func (t *Tailer) poll(ctx context.Context, now func() time.Time) time.Duration {
 		s.reportStatus(now())
 	}
 
-	wait := t.takeIdleRecords(now())
+	wait := t.takeIdleRecords(began, now())
 	if !settled {
 		// Files moved while we looked. That takes a writer milliseconds.
 		wait = min(wait, 50*time.Millisecond)
