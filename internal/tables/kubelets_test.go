@@ -28,4 +28,8 @@ func TestOfThousandsOfKubeletsABusyOneIsNamed(t *testing.T) {
 	if len(counts) != firstKubelets+2 || all != seconds*calmRate+sent || counts[users.NodePrefix+"0"] != seconds*calmRate/nodes || counts[busy] <= sent-busyKubelet {
 		t.Errorf("%d requests: %v", all, counts)
 	}
+	later := at.Time.Add(time.Hour)
+	if s.Forget(later); string(s.kubelets.nameOf([]byte("system:node:new"), later.Unix())) != "system:node:new" {
+		t.Error("a node that replaces those which have gone is not named")
+	}
 }

@@ -47,7 +47,7 @@ type Summary struct {
 // New returns a Summary of the facts that a has yet to give.
 func New(a *analysis.Analysis, opts Options) *Summary {
 	s := &Summary{Options: opts, analysis: a, slowest: slowest{limit: max(opts.Requests, 1)}, growth: map[*analysis.Source]*Growth{}}
-	s.policy, s.kubelets = opts.Policy, &kubelets{named: map[string]bool{}}
+	s.policy, s.kubelets = opts.Policy, &kubelets{named: map[string]*int64{}}
 	if !opts.Followed {
 		s.folded = new(Slice)
 	}
@@ -82,6 +82,7 @@ func (s *Summary) Forget(before time.Time) {
 		s.size -= 1 + int64(slice.size)
 	}
 	s.Slices, s.latest, s.known = slices.Delete(s.Slices, 0, old), nil, nil
+	s.kubelets.forget(before.Unix())
 	kept := len(s.slowest.requests)
 	if s.slowest.requests = slices.DeleteFunc(s.slowest.requests, func(q *slowRequest) bool { return q.at.Time.Before(before) }); len(s.slowest.requests) < kept {
 		s.slowest.floor = 0
