@@ -137,6 +137,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/savedlog
+            - github.com/apiserverlogexporter/apiserver-log-exporter/internal/turns
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/frame
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/decode
             - github.com/apiserverlogexporter/apiserver-log-exporter/parser
@@ -145,7 +146,7 @@ linters:
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/etcdlog
             - github.com/apiserverlogexporter/apiserver-log-exporter/internal/analysis
         basics:
-          files: ["**/internal/advice/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/users/**", "**/internal/verbosity/**", "**/internal/wording/**", "!$test"]
+          files: ["**/internal/advice/**", "**/internal/journal/**", "**/internal/jsonscan/**", "**/internal/logfile/**", "**/internal/series/**", "**/internal/turns/**", "**/internal/users/**", "**/internal/verbosity/**", "**/internal/wording/**", "!$test"]
           list-mode: lax
           deny: *ours
         no-metrics:

@@ -117,18 +117,11 @@ func severityOf(r *record, harm signs, serious bool) catalog.Severity {
 	case slices.Contains([]catalog.Cause{catalog.AggregatedAPI, catalog.ConversionWebhook, catalog.ClientCredentials, catalog.WriteLoop}, r.cause) && r.trigger.Severity == "":
 		return catalog.Warning
 	case r.trigger.Severity == catalog.Critical, failures >= manyFailed, slow.Count >= manySlow, requests.total().Longest.Duration() >= renewDeadline,
-		!r.cause.About().Vague && (keptBeingVerySlow(harm.of(catalog.InStorage)) || keptBeingVerySlow(harm.of(catalog.SlowInEtcd))),
+		r.verySlow && !r.cause.About().Vague,
 		harm.has(catalog.Died), r.symptoms.has(catalog.Killed, catalog.LostLease), harm.of(catalog.Killed).count() >= several:
 		return catalog.Critical
 	}
 	return catalog.Warning
-}
-
-// keptBeingVerySlow is the condition of APIServerLogEtcdVerySlow.
-func keptBeingVerySlow(waits signs) bool {
-	const within = 3 * time.Minute
-	t := waits.where(func(s *sign) bool { return s.VerySlow > 0 }).total()
-	return t.Last-t.Began >= closeBy && t.VerySlow >= manyFailed*int64(1+(t.Last-t.Began)/within)
 }
 
 // evidenceOf says what an incident's own signs are, what its rule has noted, and what followed.

@@ -90,7 +90,7 @@ func (j *Judge) Settle(before signal.Moment) {
 // Saved logs have ended, so that what fills one of them may have gone on for any time.
 func (j *Judge) Incidents(saved bool) []Incident {
 	if j.ahead == nil {
-		if j.ahead, j.aheadUntil = j.state.clone(), 0; len(j.waiting) > 0 {
+		if j.ahead, j.aheadUntil = j.clone(), 0; len(j.waiting) > 0 {
 			j.aheadUntil = j.waiting[len(j.waiting)-1].Start.Truncate(step)
 		}
 		j.ahead.advance(j.waiting[:j.countBefore(j.aheadUntil)])
@@ -119,7 +119,9 @@ func (s state) clone() *state {
 
 // Forget drops the closed incidents that ended before a time.
 func (j *Judge) Forget(before time.Time) {
-	j.closed = slices.DeleteFunc(j.closed, func(i Incident) bool { return i.End.Before(before) })
+	if isOld := func(i Incident) bool { return i.End.Before(before) }; slices.ContainsFunc(j.closed, isOld) {
+		j.closed, j.ahead = slices.DeleteFunc(j.closed, isOld), nil
+	}
 }
 
 // advance takes blocks in the order of their times, a minute at a time.

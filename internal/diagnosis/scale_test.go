@@ -135,7 +135,9 @@ func TestADiskThatWouldFireTheCriticalLatencyAlertIsCritical(t *testing.T) {
 		sync := signal.Cell{Key: signal.Key{Origin: etcd, Kind: catalog.SlowSync}, Count: 1, Seconds: took, Longest: took, Late: took - 1, Began: -took.Duration()}
 		write := sync
 		write.Kind, write.VerySlow = catalog.SlowInEtcd, int64(took/2)
-		if got := (logs{sync, write}).repeated(start, start+30*time.Second, 2*time.Second).judged(); len(got) != 1 || got[0].Severity != want {
+		// Milder minutes follow.
+		mild := logs{sync}.repeated(start+30*time.Second, start+7*time.Minute, 2*time.Second)
+		if got := slices.Concat(logs{sync, write}.repeated(start, start+30*time.Second, 2*time.Second), mild).judged(); len(got) != 1 || got[0].Severity != want {
 			t.Errorf("writes of %v give %+v, want one incident that is %s", took, got, want)
 		}
 	}

@@ -26,6 +26,8 @@ type record struct {
 	instances   signs
 	changes     []Change
 	timeline    Timeline
+	// verySlow is set once storage has met the condition of APIServerLogEtcdVerySlow.
+	verySlow bool
 }
 
 func (r *record) is(other *record) bool {
@@ -66,7 +68,7 @@ func (r *record) with(later *record) *record {
 	sum.instances = signal.Merge(slices.Concat(r.instances, later.instances), namesPerIncident)
 	sum.time, sum.rhythm, sum.recurrences = r.time.with(later.time), max(r.rhythm, later.rhythm, r.gap(later)), r.recurrences+later.recurrences
 	sum.timeline = joinTimelines(sum.time, r.timeline, later.timeline)
-	sum.trigger.Told = r.trigger.Told || later.trigger.Told
+	sum.trigger.Told, sum.verySlow = r.trigger.Told || later.trigger.Told, r.verySlow || later.verySlow
 	if sum.serious = r.serious || later.serious; r.gap(later) > max(step, r.trigger.Pause) {
 		sum.recurrences++
 	}
@@ -89,7 +91,8 @@ func (r *record) isSerious() bool { return r.serious && r.time.to > r.grace }
 func (s *state) track(v *view, c *candidate) *record {
 	r := &record{candidate: *c, time: c.time()}
 	r.topic, r.claims, r.times, r.load = cmp.Or(c.topic, c.culprit), nil, nil, nil
-	r.timeline = timelineOf(r.time, slices.Concat(c.own, c.symptoms))
+	all := slices.Concat(c.own, c.symptoms)
+	r.timeline, r.verySlow = timelineOf(r.time, all), keptBeingVerySlow(all.of(catalog.InStorage)) || keptBeingVerySlow(all.of(catalog.SlowInEtcd))
 	if missed := c.symptoms.of(catalog.PeerLost); c.cause == catalog.EtcdLeaderLoss && len(missed) > 0 {
 		r.at = v.goneMembers(missed)
 	}
@@ -126,6 +129,12 @@ func (s *state) track(v *view, c *candidate) *record {
 		s.close(s.open[max(slices.IndexFunc(s.open, func(r *record) bool { return !r.isSerious() }), 0)])
 	}
 	return r
+}
+
+// keptBeingVerySlow is false of one stall, whose waits all end together.
+func keptBeingVerySlow(waits signs) bool {
+	waits = waits.where(func(s *sign) bool { return s.VerySlow > 0 })
+	return waits.total().VerySlow >= manyFailed && slices.ContainsFunc(waits, func(s *sign) bool { return (s.Last - waits[0].Last).Abs() >= closeBy })
 }
 
 // leadsInto reports whether some vague trouble is the beginning or the end of a fault whose cause showed for only a part of its time.
