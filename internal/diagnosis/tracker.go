@@ -147,6 +147,10 @@ func (r *record) leadsInto(fault *record) bool {
 		fault.trigger.Steady && r.time.from > max(fault.time.from, fault.harmedUntil())+probed {
 		return false
 	}
+	// After a pause, only a wait in the same place ties the two together.
+	if r.cause == catalog.Unexplained && r.gap(fault) > brief {
+		return false
+	}
 	about := fault.cause.About()
 	explained := r.own.of(slices.Concat(about.Explains, about.ExplainsHere)...).weight()
 	// Further from the cause's own signs, it may as well be another fault.
