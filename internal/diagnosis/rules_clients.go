@@ -81,8 +81,11 @@ func (v *view) lists(client string, s spell) []*candidate {
 	cutOff := unfinished.Count >= manyFailed
 	main := s.heaviest(resourceOf)
 	load := v.surgeOf(v.loadOf(client, catalog.Lists).where(func(c *sign) bool { return c.Resource == main }), s.time, true)
+	// Clients that wait for each answer send only as fast as they are served. Lists too dear to reach a flood's rate pile up instead.
+	rise := load.rate - load.usual
+	pileUp := client != "" && load.known && rise >= floodRate && rise < greatFlood && atOnce >= greatFlood
 	// Slow storage makes lists dearer, but not more frequent.
-	if !cutOff && (!heavy && !outlast || s.waiting() < brief || client != "" && load.known && !load.isSharp() && !v.isBlamed(client, s.time) && (!heavy || atOnce < several)) {
+	if !cutOff && (!heavy && !outlast && !pileUp || s.waiting() < brief || client != "" && load.known && !load.isSharp() && !v.isBlamed(client, s.time) && (!heavy || atOnce < several)) {
 		return nil
 	}
 	c := &candidate{cause: catalog.ExpensiveLists, fit: shown, own: s.signs, load: load.load, times: []span{s.time}, serious: true}
@@ -105,10 +108,6 @@ func (v *view) lists(client string, s spell) []*candidate {
 		if load.isSharp() && len(load.load) > 0 {
 			c.note(*load.load[0], fmt.Sprintf("When it began, it made %s such lists a second, where it had made %s.", wording.Rate(load.rate), wording.Rate(load.usual)))
 		}
-	}
-	if load.pilesUp(s) && !cutOff {
-		// Their number says more than their size.
-		c.fit = min(c.fit, inferred)
 	}
 	if v.etcdWasFine(spell{signs: others, time: s.time}) && others.has(catalog.InStorage) {
 		c.note(others.total(), "Others seemed to wait for storage, but "+etcdWasFine)
@@ -134,11 +133,6 @@ func requestFloods(v *view) (all []*candidate) {
 	return all
 }
 
-// pilesUp reports a flood from clients that wait for each answer. They send only as fast as they are served, so it shows in how many wait at once.
-func (s surge) pilesUp(slow spell) bool {
-	return s.known && s.rate-s.usual >= floodRate && float64(slow.total().Seconds) >= greatFlood*slow.time.seconds()
-}
-
 var queued = []catalog.Kind{catalog.InQueue, catalog.Throttled}
 
 func (v *view) flood(client string, s spell) []*candidate {
@@ -151,14 +145,13 @@ func (v *view) flood(client string, s spell) []*candidate {
 		(inQueue >= near.weight()/2 || near.of(waits...).waiting() < s.time.length()*9/10)
 	// Few requests fill a queue too, if they are dear.
 	rise, changed := load.rate-load.usual, s.excess >= lostTime && len(load.load) > 0 && (load.isSharp() || !load.known || v.isBlamed(client, s.time))
-	great := rise >= greatFlood && (load.known || float64(s.total().Seconds) >= floodRate*s.time.seconds()) || load.pilesUp(s)
 	c := &candidate{cause: catalog.RequestFlood, culprit: client, fit: shown, own: s.signs, load: load.load, times: []span{s.time}, serious: true, trigger: catalog.Trigger{Pause: step}}
 	switch _, harmed := v.harmedBy(client, s.time); {
 	case held && changed && (rise >= floodRate || inQueue >= queues.weight()*3/4) && (victims >= several || victims > 0 && load.known && load.usual > 0):
 		if c.trigger.Summary = "{subject} sent so many requests that others queued in flow control."; load.known && s.has(catalog.Throttled) {
 			c.fit = stated
 		}
-	case harmed && changed && great && isSiteClient(s.signs[0]):
+	case harmed && changed && rise >= greatFlood && isSiteClient(s.signs[0]) && (load.known || float64(s.total().Seconds) >= floodRate*s.time.seconds()):
 		c.trigger.Summary = "{subject} sent so many requests that others were slow."
 	case held && victims < several:
 		c.harmless, c.serious, c.load, c.trigger.Told = true, false, nil, s.excess >= lostTime
@@ -171,7 +164,7 @@ func (v *view) flood(client string, s spell) []*candidate {
 		return nil
 	}
 	// Large lists fill queues too, and say more than their number does.
-	if s.of(catalog.HeavyList).weight() > s.weight()/2 && !load.pilesUp(s) {
+	if s.of(catalog.HeavyList).weight() > s.weight()/2 {
 		c.fit = inferred
 	}
 	said := fmt.Sprintf("At first it sent %s requests a second, above all on %s", wording.Rate(load.rate), load.load.heaviest(resourceOf))
