@@ -3,8 +3,11 @@ package paging
 import (
 	"crypto/rand"
 	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"syscall"
@@ -118,12 +121,32 @@ func (n *node) loseEtcd(t *testing.T) *fault {
 // addDeadWebhook registers one that nothing serves.
 func (n *node) addDeadWebhook(t *testing.T) *fault {
 	t.Helper()
+	return n.addWebhook(t, fmt.Sprintf(`{"url": "https://%s"}`, harness.FreeAddress(t)))
+}
+
+// addSlowWebhook registers one that allows every write after three seconds.
+func (n *node) addSlowWebhook(t *testing.T) *fault {
+	t.Helper()
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var review struct{ Request struct{ UID string } }
+		_ = json.NewDecoder(r.Body).Decode(&review) // Without its ID the apiserver refuses the answer.
+		time.Sleep(3 * time.Second)
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": %q, "allowed": true}}`, review.Request.UID)
+	}))
+	t.Cleanup(server.Close)
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	return n.addWebhook(t, fmt.Sprintf(`{"url": %q, "caBundle": %q}`, server.URL, base64.StdEncoding.EncodeToString(authority)))
+}
+
+func (n *node) addWebhook(t *testing.T, clientConfig string) *fault {
+	t.Helper()
 	return &fault{cause: "admission_webhook", culprit: regexp.QuoteMeta(webhook), changedBy: deployer, begin: func() func() {
 		n.client(t, deployer).Create(t, webhooks, fmt.Sprintf(`{"metadata": {"name": "images"}, "webhooks": [{
 			"name": %q, "failurePolicy": "Fail", "sideEffects": "None", "admissionReviewVersions": ["v1"],
-			"clientConfig": {"url": "https://%s"}, "objectSelector": {"matchLabels": {"checked": "yes"}},
+			"clientConfig": %s, "objectSelector": {"matchLabels": {"checked": "yes"}},
 			"rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["UPDATE"]}]
-		}]}`, webhook, harness.FreeAddress(t)))
+		}]}`, webhook, clientConfig))
 		return func() {
 			if _, err := n.Do(t.Context(), http.MethodDelete, webhooks+"/images", ""); err != nil {
 				t.Error(err)

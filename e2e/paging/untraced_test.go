@@ -1,7 +1,9 @@
 package paging
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -30,5 +32,38 @@ func slowDiskShowsWithoutTraces(t *testing.T) {
 	})
 	if traced := p.Query(t, `apiserverlog_etcd_txn_duration_seconds_count > 0`); len(traced) > 0 {
 		t.Errorf("the apiserver wrote traces after all: %v", traced)
+	}
+}
+
+// The chart's keepTracesOn sends this verbosity after each start, which e2e/node shows. There is still no audit log.
+func TestTracesAloneMakeAListStormAndASlowWebhookPage(t *testing.T) {
+	t.Setenv("GOMAXPROCS", "2")
+	c := newCluster(t, "traced", 1)
+	p, n := startPager(t, []*cluster{c}), c.nodes[0]
+	n.APIServer = harness.StartAPIServerOn(t, harness.StartEtcdOf(t, harness.CurrentEtcd), harness.CurrentAPIServer)
+	harness.StartExporter(t, n.address, "--source.path="+n.LogPath, "--source.etcd-path="+n.Etcd.LogPath, "--source.timezone="+time.Local.String(),
+		"--metrics.new-series-hold=35s")
+	n.furnish(t)
+	n.fillArchive(t)
+	n.Restart(t)
+	if _, err := n.Do(t.Context(), http.MethodPut, "/debug/flags/v", "2"); err != nil {
+		t.Fatal(err)
+	}
+	n.startTraffic(t)
+	defer n.stopTraffic()
+
+	for _, f := range []*fault{n.addSlowWebhook(t), n.listStorm(t)} {
+		time.Sleep(calmTime)
+		c.suffer(f)
+	}
+	harness.Eventually(t, pagesWithin, "the storm pages", func() error {
+		if !slices.ContainsFunc(p.about(c.name), c.faults[1].isIn) {
+			return fmt.Errorf("the notifications are %+v", p.about(c.name))
+		}
+		return nil
+	})
+	pages := slices.DeleteFunc(p.about(c.name), func(n notification) bool { return n.Status == "resolved" })
+	if len(pages) != 2 || !c.faults[0].isIn(pages[0]) || pages[0].Alerts[0].Labels.Culprit != webhook {
+		t.Errorf("want a page for the webhook and one for the storm: %+v", pages)
 	}
 }

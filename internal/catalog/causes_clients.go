@@ -9,7 +9,8 @@ var clientCauses = map[Cause]About{
 	ExpensiveLists: {
 		Title: "Expensive lists", ByUser: true, Explains: overwork, Lasts: []Kind{Unreachable}, Changes: Workloads,
 		Means: "A client lists more than it did, its lists are large or far slower than other requests, and others slow down with them. " +
-			"Those seem to wait for storage and webhooks. Lists that never ended show who took the memory of an apiserver that was killed.",
+			"Those seem to wait for storage and webhooks. Lists that never ended show who took the memory of an apiserver that was killed. " +
+			"Without an audit log, their wait in flow control does not show, so ten such lists at once for 15 seconds are enough.",
 		Words: Words{
 			Summary: "Large lists slowed other requests.",
 			Next:    "Find who lists them in the tables of `report --tables` or of the page, and have them use a limit or a watch.",

@@ -81,12 +81,12 @@ func (s *state) blame(i *Incident, r *record) {
 	loads := i.ByUser && !r.harmless && r.cause != catalog.EtcdFull
 	switch {
 	case !loads:
+	// To stop or confine the cluster's own parts would do more harm than their load.
+	case users.IsBuiltIn(i.Culprit), !i.IsUser && users.IsBuiltInAgent(i.Culprit):
+		i.Next, i.Command = "It is part of the cluster itself, so read its own log for why it does so before you stop it.", ""
 	case !i.IsUser:
 		i.Next, i.Command = "Find the workload with that User-Agent, and scale it down.", ""
 		i.Missing = append(slices.DeleteFunc(i.Missing, func(m string) bool { return strings.HasPrefix(m, "The audit log") }), "The audit log, which tells the user behind that User-Agent.")
-	// To stop or confine the cluster's own parts would do more harm than their load.
-	case users.IsBuiltIn(i.Culprit):
-		i.Next = "It is part of the cluster itself, so read its own log for why it does so before you stop it."
 	// Flow control limits the requests that are in progress. It does not limit a rate, nor a watch once that has begun.
 	case r.cause == catalog.WriteLoop, r.cause == catalog.WatchStorm:
 	case slices.Contains(r.instances.names(reasonOf), signal.Exempt):

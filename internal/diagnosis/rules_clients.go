@@ -9,6 +9,7 @@ import (
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/series"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/wording"
 )
 
@@ -69,12 +70,16 @@ func expensiveLists(v *view) (all []*candidate) {
 
 func (v *view) lists(client string, s spell) []*candidate {
 	others, harmed := v.harmedBy(client, s.time)
-	if s.excess < lostTime || !harmed && (len(others) > 0 || s.total().Longest < listObjective) {
+	t, noAudit := s.total(), v.lacking(catalog.Audit, s.time, "who made them")
+	atOnce := float64(t.Seconds) / max(s.waiting().Seconds(), 1)
+	// A trace begins after flow control, so others may queue unseen behind a client that keeps making the same list many times at once.
+	mayHarm := noAudit != "" && client != "" && !users.IsBuiltInAgent(client) && s.waiting() >= closeBy && atOnce >= floodRate &&
+		float64(t.Count) >= several*atOnce && s.common(resourceOf, 0.9) != ""
+	if s.excess < lostTime || !harmed && (len(others) > 0 || t.Longest < listObjective && !mayHarm) {
 		return nil
 	}
-	t, unfinished, large := s.total(), s.of(catalog.Unfinished).total(), v.open.during(s.time).of(catalog.LargeRead).total()
+	unfinished, large, resources := s.of(catalog.Unfinished).total(), v.open.during(s.time).of(catalog.LargeRead).total(), wording.List(s.names(resourceOf), 2)
 	mean := func(t sign) signal.Seconds { return t.Seconds / signal.Seconds(max(t.Count, 1)) }
-	atOnce, resources := float64(t.Seconds)/max(s.waiting().Seconds(), 1), wording.List(s.names(resourceOf), 2)
 	// Lists that merely wait for slow storage spend no time on their response, are not large, and take no longer than other requests.
 	heavy := s.of(catalog.HeavyList).total().Seconds >= t.Seconds/2 && t.Seconds > 0 || large.Seconds >= t.Seconds/4 && large.Count >= several
 	outlast := client != "" && atOnce >= 2 && t.Count >= manyFailed && mean(t) >= 2*mean(others.where(isRequest).total()) && others.of(catalog.EtcdTimedOut).count() < several
@@ -96,7 +101,7 @@ func (v *view) lists(client string, s spell) []*candidate {
 		c.at = requests.by(nodeOf)[0]
 	}
 	c.trigger.Summary, c.trigger.Pause = "Large lists of "+resources+" overloaded the apiserver.", probed
-	c.missing = []string{v.lacking(catalog.Audit, s.time, "who made them"), v.lacking(catalog.Etcd, s.time, "whether its disk was slow too")}
+	c.missing = []string{noAudit, v.lacking(catalog.Etcd, s.time, "whether its disk was slow too")}
 	switch {
 	case client == "":
 		c.fit = (shown + inferred) / 2
@@ -108,6 +113,9 @@ func (v *view) lists(client string, s spell) []*candidate {
 		if load.isSharp() && len(load.load) > 0 {
 			c.note(*load.load[0], fmt.Sprintf("When it began, it made %s such lists a second, where it had made %s.", wording.Rate(load.rate), wording.Rate(load.usual)))
 		}
+	}
+	if !harmed && mayHarm {
+		c.note(t, "No other request was traced as slow, but a trace leaves out the wait in flow control.")
 	}
 	if v.etcdWasFine(spell{signs: others, time: s.time}) && others.has(catalog.InStorage) {
 		c.note(others.total(), "Others seemed to wait for storage, but "+etcdWasFine)

@@ -142,3 +142,29 @@ func TestADiskThatWouldFireTheCriticalLatencyAlertIsCritical(t *testing.T) {
 		}
 	}
 }
+
+// tracedLists are one client's, so many at once for a minute, each of which takes so long.
+func tracedLists(agent string, atOnce int64, took signal.Seconds) logs {
+	const start = 1_800_000_000 * time.Second
+	key := signal.Key{Origin: signal.Origin{Program: catalog.Apiserver}, Kind: catalog.HeavyList, Actor: agent, Verb: "list", Resource: "secrets"}
+	all := took * signal.Seconds(atOnce)
+	return logs{{Key: key, Count: atOnce, Seconds: all, Longest: took, Late: all / 2, Began: -took.Duration()}}.repeated(start, start+time.Minute, 0)
+}
+
+func TestWithTracesAloneListsThatPileUpAreAnIncident(t *testing.T) {
+	for _, c := range []struct {
+		agent  string
+		atOnce int64
+		want   []string
+	}{{"indexer", 30, []string{"expensive_lists indexer"}}, {"indexer", 3, nil}, {"kubelet", 30, nil}} {
+		if got := names(tracedLists(c.agent, c.atOnce, 3).judged()); !slices.Equal(got, c.want) {
+			t.Errorf("%d lists at once by %s give %q, want %q", c.atOnce, c.agent, got, c.want)
+		}
+	}
+}
+
+func TestNobodyIsToldToScaleTheControllerManagerDown(t *testing.T) {
+	if got := tracedLists("kube-controller-manager", 5, 35).judged(); len(got) != 1 || !strings.HasPrefix(got[0].Next, "It is part of the cluster") {
+		t.Errorf("%+v", got)
+	}
+}

@@ -130,6 +130,9 @@ func (j finder) noTraces() {
 		subject = "The log of " + wording.List(names, 3)
 	}
 	why := fmt.Sprintf("has no trace from %s, which writes none unless asked to", signal.Clean(run.Version))
+	if slices.ContainsFunc(j.Apiservers[0].Runs, func(run *analysis.Run) bool { return run.Traced }) && len(j.Apiservers) == 1 {
+		why = fmt.Sprintf("has a part with no trace, from a run of %s, which writes none unless asked to", signal.Clean(run.Version))
+	}
 	if run.Version == "" {
 		start = signal.Evidence{}
 		why = "has a part with no trace and no version line, and from 1.31 the apiserver writes no traces unless asked to"

@@ -67,6 +67,11 @@ var controllers = strings.Fields(`attachdetach bootstrap-signer certificate clus
 	replication resource-claim resourcequota root-ca-cert-publisher route service service-account service-cidrs statefulset token-cleaner ttl
 	ttl-after-finished validatingadmissionpolicy-status volumeattributesclass-protection`)
 
+// IsBuiltInAgent reports whether a User-Agent, without its version, is that of one of Kubernetes' own programs.
+func IsBuiltInAgent(agent string) bool {
+	return slices.Contains([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"}, agent)
+}
+
 // IsBuiltIn reports whether Kubernetes itself has a user of that name, or it is a node.
 func IsBuiltIn(user string) bool {
 	if namespace, name, is := ServiceAccount(user); is {
