@@ -65,8 +65,10 @@ func NewHandler(opts Options) (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the landing page: %w", err)
 	}
-	// OpenMetrics carries the exemplars.
-	handlerOpts := promhttp.HandlerOpts{ErrorLog: zap.NewStdLog(opts.Logger), ErrorHandling: promhttp.ContinueOnError, EnableOpenMetrics: true}
+	// OpenMetrics carries the exemplars. Scrapes that come together share one copy of the series.
+	handlerOpts := promhttp.HandlerOpts{
+		ErrorLog: zap.NewStdLog(opts.Logger), ErrorHandling: promhttp.ContinueOnError, EnableOpenMetrics: true, CoalesceGather: true,
+	}
 	h := &handler{
 		opts: opts, landing: landing, report: http.NotFoundHandler(), scrapes: make(chan struct{}, maxScrapes),
 		metrics: promhttp.HandlerFor(opts.Metrics, handlerOpts), held: promhttp.HandlerFor(opts.Held, handlerOpts),
