@@ -35,7 +35,7 @@ const verySlow = 2 * time.Second
 // Origin is the log that a signal comes from. Node is empty where nothing tells it.
 type Origin struct {
 	Program   catalog.Program
-	Node, Log string
+	Node, Log string `json:",omitzero"`
 }
 
 // Key is what the signals of one Cell have in common. Shown says who may see each field.
@@ -43,14 +43,14 @@ type Key struct {
 	Origin
 	Kind catalog.Kind
 	// Quotes is the failure that a request's status message tells of. Subject is then that failure's.
-	Quotes catalog.Kind
+	Quotes catalog.Kind `json:",omitzero"`
 	// Actor is the user, or without an audit log the product name in the User-Agent.
-	Actor string
+	Actor string `json:",omitzero"`
 	// Subject is what the Kind's Meaning says, and Reason a few fixed words.
-	Subject, Reason string
-	Verb, Resource  string
+	Subject, Reason string `json:",omitzero"`
+	Verb, Resource  string `json:",omitzero"`
 	// Service is that of a webhook, or the proxy of an Instance. Host is an Instance's node, or else its address.
-	Service, Host string
+	Service, Host string `json:",omitzero"`
 }
 
 // The reasons of a request, of an Instance, and of Alive.
@@ -81,21 +81,21 @@ const AddressMark = "@"
 type Cell struct {
 	Key
 	// VerySlow counts those that took over verySlow.
-	Count, VerySlow int64
+	Count, VerySlow int64 `json:",omitzero"`
 	// Late is the part of Seconds that was past the Objective.
-	Seconds, Longest, Late Seconds
+	Seconds, Longest, Late Seconds `json:",omitzero"`
 	// Began is when the earliest began, which for a slow one is well before it was logged. Last is when the latest was logged.
 	Began, Last Moment
 	// At and Text are of the slowest, or else of the first.
 	At   Place
-	Text string
+	Text string `json:",omitzero"`
 }
 
 // Place is where something was logged. Line is 0 where it is not known.
 type Place struct {
 	Time          Moment
-	File, AuditID string
-	Line, Offset  int64
+	File, AuditID string `json:",omitzero"`
+	Line, Offset  int64  `json:",omitzero"`
 }
 
 // Block is signals that were logged in one second. Several may tell of the same second, and then add up.
