@@ -57,20 +57,26 @@ func TestRoutesWaitForTheBacklog(t *testing.T) {
 	})
 }
 
+type slowClient struct{ *httptest.ResponseRecorder }
+
+func (c slowClient) Write(data []byte) (int, error) {
+	time.Sleep(3 * time.Second)
+	return c.ResponseRecorder.Write(data)
+}
+
 func TestOnlyTwoScrapesRunAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ready := make(chan struct{})
 		close(ready)
-		h := newHandler(t, ready, func() float64 {
-			time.Sleep(3 * time.Second)
-			return 1
-		})
+		h := newHandler(t, ready, func() float64 { return 1 })
 		// Two are served at once and two after 3 s. The others' turn would come too late.
 		var served atomic.Int32
 		var wg sync.WaitGroup
 		for i := range 6 {
 			wg.Go(func() {
-				if get(h, "/m", []string{"A", prometheusHeader}[i%2]).Code == http.StatusOK {
+				request, reply := httptest.NewRequest(http.MethodGet, "/m", nil), slowClient{httptest.NewRecorder()}
+				request.Header.Set([]string{"A", prometheusHeader}[i%2], "10")
+				if h.ServeHTTP(reply, request); reply.Code == http.StatusOK {
 					served.Add(1)
 				}
 			})
