@@ -146,6 +146,8 @@ func TestReadersShareReportsAndDelayNoScrape(t *testing.T) {
 			t.Errorf("%d reports are being made at once, or the scrape had to wait", f.begun.Load()-1)
 		}
 		readers.Wait()
+		// A page goes on being made after its reader has been told to try again.
+		time.Sleep(time.Minute)
 	})
 }
 
