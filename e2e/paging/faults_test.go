@@ -62,14 +62,14 @@ func (c *cluster) slowNetwork() *fault {
 	}}
 }
 
-// starve lets the apiserver run for a hundredth of the time.
+// starve lets the apiserver run for moments. On a fast machine one moment serves all who wait, so a pause must outlast the second that a request may take.
 func (n *node) starve(t *testing.T) *fault {
 	t.Helper()
 	return &fault{cause: "apiserver_starved", node: n.name, begin: func() func() {
 		turns := newLoops(t)
 		turns.every(8*time.Millisecond, func(int) {
 			n.Signal(t, syscall.SIGSTOP)
-			time.Sleep(800 * time.Millisecond)
+			time.Sleep(1400 * time.Millisecond)
 			n.Signal(t, syscall.SIGCONT)
 		})
 		return turns.stop

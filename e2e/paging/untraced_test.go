@@ -52,12 +52,14 @@ func TestTracesAloneMakeAListStormAndASlowWebhookPage(t *testing.T) {
 	n.startTraffic(t)
 	defer n.stopTraffic()
 
-	for _, f := range []*fault{n.addSlowWebhook(t), n.listStorm(t)} {
-		time.Sleep(calmTime)
-		c.suffer(f)
-	}
-	harness.Eventually(t, pagesWithin, "the storm pages", func() error {
-		if !slices.ContainsFunc(p.about(c.name), c.faults[1].isIn) {
+	time.Sleep(calmTime)
+	c.suffer(n.addSlowWebhook(t))
+	time.Sleep(calmTime)
+	// With no victim in sight, a storm must last a quarter of a minute before it counts, so it goes on until it pages.
+	storm := n.listStorm(t)
+	defer storm.begin()()
+	harness.Eventually(t, pagesWithin+ruledOutAfter, "the storm pages", func() error {
+		if !slices.ContainsFunc(p.about(c.name), storm.isIn) {
 			return fmt.Errorf("the notifications are %+v", p.about(c.name))
 		}
 		return nil
