@@ -18,8 +18,8 @@ import (
 // These bound what a peer can make us hold, and what we hold for it.
 const (
 	// maxCells are two minutes of a very busy node, and servedFor is how far back a quiet one's blocks are served.
-	maxCells, servedFor = 12_000, 15 * time.Minute
-	maxReplyBytes       = 8 << 20
+	maxCells, servedFor            = 12_000, 15 * time.Minute
+	usualReplyBytes, maxReplyBytes = 512 << 10, 8 << 20
 	// cellsPerSecond is several times what a node gives in a storm. A peer that sends more is asked less often.
 	cellsPerSecond = 2000
 	// maxAddresses are those of one name, and maxLogs those of one node.
@@ -44,9 +44,9 @@ type Cluster struct {
 	run string
 
 	lock sync.Mutex
-	// own are the latest cells of this node, of which the first has the number first.
-	own   []*signal.Cell
-	first int
+	// own are the latest blocks of this node, of which the first has the number first.
+	own             []signal.Block
+	ownCells, first int
 	// key makes the stand-ins.
 	key []byte
 	// names are the latest addresses of each of Options.Peers.

@@ -13,17 +13,21 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+	"unicode/utf8"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/prometheus/exporter-toolkit/web"
 	"go.uber.org/zap"
 	"golang.org/x/crypto/bcrypt"
@@ -62,7 +66,7 @@ func (c *Cluster) ask(t *testing.T, address string) error {
 func slowSync(at time.Time) signal.Block {
 	m := signal.MomentOf(at)
 	return signal.Block{Start: m.Truncate(time.Second), Cells: []signal.Cell{{
-		Key:   signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "etcd.log"}, Kind: catalog.SlowSync},
+		Key:   &signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "etcd.log"}, Kind: catalog.SlowSync},
 		Count: 1, Seconds: 2, Longest: 2, Began: m - 2*time.Second, Last: m, At: signal.Place{Time: m},
 	}}}
 }
@@ -75,13 +79,21 @@ func (c *Cluster) received() (cells []signal.Cell) {
 }
 
 // reply is a peer that says just this.
-func reply(h header, cells ...signal.Cell) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		_ = json.NewEncoder(w).Encode(h)
-		for _, cell := range cells {
-			_ = json.NewEncoder(w).Encode(cell)
-		}
+func reply(h header, blocks ...signal.Block) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(encode(h, blocks...)) }
+}
+
+func encode(h header, blocks ...signal.Block) []byte {
+	var out bytes.Buffer
+	_ = cbor.NewEncoder(&out).Encode(h)
+	for _, b := range blocks {
+		_ = cbor.NewEncoder(&out).Encode(b)
 	}
+	return out.Bytes()
+}
+
+func headerOf(node string, now time.Time) header {
+	return header{Version: version, Node: node, Run: "1", Now: signal.MomentOf(now)}
 }
 
 func TestNothingCountsTwice(t *testing.T) {
@@ -111,7 +123,7 @@ func TestNothingCountsTwice(t *testing.T) {
 func TestAPeersTimesAreSetToOurClock(t *testing.T) {
 	for _, ahead := range []time.Duration{-2 * time.Minute, 0, 2 * time.Minute} {
 		c, now := newNode("a"), time.Now()
-		testlog.Must(t, c.ask(t, listen(t, reply(header{Version: version, Node: "b", Run: "1", Now: now.Add(ahead)}, slowSync(now.Add(ahead)).Cells...))))
+		testlog.Must(t, c.ask(t, listen(t, reply(headerOf("b", now.Add(ahead)), slowSync(now.Add(ahead))))))
 		if got := c.received(); len(got) != 1 || signal.TimeOf(got[0].Last).Sub(now).Abs() > 3*time.Second || got[0].Last-got[0].Began != 2*time.Second {
 			t.Errorf("from a clock that is %s ahead comes %+v", ahead, got)
 		}
@@ -119,16 +131,30 @@ func TestAPeersTimesAreSetToOurClock(t *testing.T) {
 }
 
 func TestAPeersCellsAreUntrusted(t *testing.T) {
-	cell := slowSync(time.Now()).Cells[0]
-	named, negative, future, unknown := cell, cell, slowSync(time.Now().Add(time.Hour)).Cells[0], cell
-	named.Origin = signal.Origin{Program: catalog.Audit, Node: "a", Log: "/home/alice/\x1b[2J" + strings.Repeat("x", 1<<20)}
+	now := time.Now()
+	mixed := slowSync(now)
+	for _, change := range []func(*signal.Cell){
+		func(c *signal.Cell) { c.Count = -1 },
+		func(c *signal.Cell) { c.Kind = "made up" },
+		func(c *signal.Cell) { c.Key = nil },
+		func(c *signal.Cell) { c.Seconds = signal.Seconds(math.NaN()) },
+		func(c *signal.Cell) { c.Late = signal.Seconds(math.Inf(1)) },
+		func(c *signal.Cell) { c.Last += time.Hour },
+	} {
+		mixed.Cells = append(mixed.Cells, slowSync(now).Cells...)
+		change(&mixed.Cells[len(mixed.Cells)-1])
+	}
+	named := &mixed.Cells[0]
+	named.Origin = signal.Origin{Program: catalog.Audit, Node: "a", Log: "/home/alice/\x1b[2J\xff" + strings.Repeat("x", 1<<20)}
 	named.Actor, named.Text, named.At.File = "alice@example.com", "alice's words", named.Log
-	negative.Count, unknown.Kind = -1, "made up"
 	c := newNode("a")
-	address := listen(t, reply(header{Version: version, Node: "b\n", Run: "1", Now: time.Now()}, named, negative, future, unknown))
+	address := listen(t, reply(headerOf("b\n", now), mixed, slowSync(now.Add(time.Hour))))
 	testlog.Must(t, c.ask(t, address))
 	got := c.received()
-	if text := fmt.Sprint(got); len(got) != 1 || got[0].Node == "a" || len(text) > 2000 || strings.Contains(text, "alice") || strings.ContainsAny(text, "\x1b\n") {
+	if len(got) != 1 {
+		t.Fatalf("%d cells were taken, where one is valid", len(got))
+	}
+	if text := fmt.Sprint(*got[0].Key, got[0]); got[0].Node == "a" || len(text) > 2000 || strings.Contains(text, "alice") || strings.ContainsAny(text, "\x1b\n") || !utf8.ValidString(text) {
 		t.Errorf("got %.3000q", text)
 	}
 	if c.peers[address].latest.Blind == "" {
@@ -136,23 +162,35 @@ func TestAPeersCellsAreUntrusted(t *testing.T) {
 	}
 
 	endless := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		reply(header{Version: version, Node: "c", Run: "1", Now: time.Now()})(w, r)
-		for json.NewEncoder(w).Encode(cell) == nil { //nolint:revive // It ends when we hang up.
+		reply(headerOf("c", now))(w, r)
+		for cbor.NewEncoder(w).Encode(slowSync(now)) == nil { //nolint:revive // It ends when we hang up.
 		}
 	}))
 	_, _ = c.ask(t, endless), c.ask(t, endless)
 	if got := len(c.received()); got == 0 || got > maxCells {
 		t.Errorf("a peer that never ends has left %d cells", got)
 	}
+	huge := signal.Block{Cells: make([]signal.Cell, maxCells+1)}
+	if err := c.ask(t, listen(t, reply(headerOf("d", now), huge))); !errors.As(err, new(incompatible)) {
+		t.Errorf("a block past the limit gives the error %v", err)
+	}
 }
 
-// The names in a line are those of Go's fields. If this fails, raise the version.
+func TestAReplyThatIsCutOffGivesItsWholeBlocks(t *testing.T) {
+	now := time.Now()
+	whole := encode(headerOf("b", now), slowSync(now.Add(-time.Second)), slowSync(now))
+	if _, blocks, _, err := decode(whole[:len(whole)-1]); err != nil || !reflect.DeepEqual(blocks, []signal.Block{slowSync(now.Add(-time.Second))}) {
+		t.Errorf("got %+v, %v", blocks, err)
+	}
+}
+
+// The names in a reply are those of Go's fields. If this fails, raise the version.
 func TestTheFormatIsThatOfItsVersion(t *testing.T) {
-	const want = `{"Program":"","Node":"","Log":"","Kind":"","Quotes":"","Actor":"","Subject":"","Reason":"","Verb":"","Resource":"","Service":"","Host":"",` +
-		`"Count":0,"Seconds":0,"Longest":0,"Late":0,"Began":0,"Last":0,"At":{"Time":0,"File":"","AuditID":"","Line":0,"Offset":0},"Text":""}`
+	const want = `{"Start":0,"Cells":[{"Program":"","Node":"","Log":"","Kind":"","Quotes":"","Actor":"","Subject":"","Reason":"","Verb":"","Resource":"","Service":"","Host":"",` +
+		`"Count":0,"VerySlow":0,"Seconds":0,"Longest":0,"Late":0,"Began":0,"Last":0,"At":{"Time":0,"File":"","AuditID":"","Line":0,"Offset":0},"Text":""}]}`
 	in := json.NewDecoder(strings.NewReader(want))
 	in.DisallowUnknownFields()
-	if err := in.Decode(new(signal.Cell)); err != nil || version != 1 {
+	if err := in.Decode(new(signal.Block)); err != nil || version != 2 {
 		t.Errorf("version %d: %v", version, err)
 	}
 }
@@ -196,7 +234,10 @@ func TestEachPeerHasItsState(t *testing.T) {
 		run(t, c)
 		await(t, c, want)
 	}
-	for _, h := range []http.Handler{http.NotFoundHandler(), reply(header{Version: version + 1, Node: "b"}), newNode("a"), http.RedirectHandler("/elsewhere", http.StatusFound)} {
+	versionOne := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"Version":1,"Node":"b"}`+"\n")
+	})
+	for _, h := range []http.Handler{http.NotFoundHandler(), versionOne, reply(header{Version: version + 1, Node: "b"}), newNode("a"), http.RedirectHandler("/elsewhere", http.StatusFound)} {
 		c := newNode("a", listen(t, h))
 		run(t, c)
 		await(t, c, ":incompatible a:self ")
@@ -301,13 +342,14 @@ func FuzzCells(f *testing.F) {
 		f.Add(bytes.Repeat([]byte{byte(n), byte(n / 2), byte(n * 7), byte(n * 13), byte(n * 3)}, 7), "name")
 	}
 	f.Fuzz(func(t *testing.T, choices []byte, name string) {
-		now, c := time.Now(), newNode("a")
-		var cells []signal.Cell
-		for in, b := bytes.NewReader(choices), make([]byte, 4); len(cells) < 100; {
+		now := time.Now()
+		var blocks []signal.Block
+		for in, b := bytes.NewReader(choices), make([]byte, 4); len(blocks) < 100; {
 			if _, err := io.ReadFull(in, b); err != nil {
 				break
 			}
-			cell := slowSync(now.Add(-time.Duration(b[1]) * time.Second)).Cells[0]
+			blocks = append(blocks, slowSync(now.Add(-time.Duration(b[1])*time.Second)))
+			cell := &blocks[len(blocks)-1].Cells[0]
 			cell.Kind, cell.Program = kinds[(int(b[0])<<2+int(b[2]>>6))%len(kinds)], []catalog.Program{catalog.Apiserver, catalog.Audit, catalog.Etcd, catalog.Scheduler}[b[2]&3]
 			cell.Count, cell.Seconds, cell.Longest, cell.Late = int64(b[3])+1, signal.Seconds(b[3]&31), signal.Seconds(b[3]&7), signal.Seconds(b[3]&15)
 			for i, field := range []*string{&cell.Actor, &cell.Subject, &cell.Reason, &cell.Resource} {
@@ -315,16 +357,28 @@ func FuzzCells(f *testing.F) {
 					*field = name
 				}
 			}
-			cells = append(cells, cell)
 		}
-		testlog.Must(t, c.take(new(peer), header{Node: "b", Run: "1", Now: now}, cells, now, now))
-		policy := privacy.New(catalog.Site)
-		judge := diagnosis.NewJudge(policy)
-		for _, b := range c.Receive(policy) {
-			judge.Take(b)
-		}
-		if _, err := json.Marshal(judge.Incidents(false)); err != nil {
-			t.Error(err)
-		}
+		judgeReply(t, encode(headerOf("b", now), blocks...))
 	})
+}
+
+func FuzzReply(f *testing.F) {
+	now := time.Now()
+	f.Add(encode(headerOf("b", now), slowSync(now), signal.Block{}, signal.Block{Cells: make([]signal.Cell, 2)}))
+	f.Fuzz(judgeReply)
+}
+
+func judgeReply(t *testing.T, reply []byte) {
+	h, blocks, _, err := decode(reply)
+	c, now, policy := newNode("a"), time.Now(), privacy.New(catalog.Site)
+	if err != nil || c.take(new(peer), h, blocks, now, now) != nil {
+		return
+	}
+	judge := diagnosis.NewJudge(policy)
+	for _, b := range c.Receive(policy) {
+		judge.Take(b)
+	}
+	if _, err := json.Marshal(judge.Incidents(false)); err != nil {
+		t.Error(err)
+	}
 }

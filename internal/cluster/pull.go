@@ -1,12 +1,11 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -37,6 +36,8 @@ type peer struct {
 	stop func()
 	// latest is the header of its last good reply, with the First to ask for next.
 	latest header
+	// reply keeps its memory for the next.
+	reply bytes.Buffer
 }
 
 // incompatible is an answer that is of no use.
@@ -151,21 +152,15 @@ func (c *Cluster) pull(ctx context.Context, client *client, p *peer) (cells int,
 		return 0, err
 	}
 	defer reply.Close()
-	var h header
-	in, answered := json.NewDecoder(io.LimitReader(reply, maxReplyBytes)), time.Now()
-	if err := in.Decode(&h); err != nil || h.Version != version || h.Node == "" {
-		return 0, incompatible{fmt.Errorf("it does not speak version %d of the peers' format", version)}
+	answered := time.Now()
+	p.reply.Reset()
+	_, readErr := p.reply.ReadFrom(io.LimitReader(reply, maxReplyBytes))
+	h, blocks, cells, err := decode(p.reply.Bytes())
+	if p.reply.Cap() > usualReplyBytes {
+		p.reply = bytes.Buffer{}
 	}
-	var all []signal.Cell
-	// What is cut off at a limit is asked for next.
-	for len(all) < maxCells && err == nil {
-		var cell signal.Cell
-		if err = in.Decode(&cell); err == nil {
-			all = append(all, cell)
-		}
+	if err != nil {
+		return cells, cmp.Or(readErr, error(incompatible{err}))
 	}
-	if len(all) == 0 && !errors.Is(err, io.EOF) {
-		return maxCells, cmp.Or(ctx.Err(), error(incompatible{errors.New("its signals cannot be read")}))
-	}
-	return len(all), c.take(p, h, all, sent, answered)
+	return cells, c.take(p, h, blocks, sent, answered)
 }

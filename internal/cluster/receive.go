@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
@@ -24,12 +25,13 @@ type node struct {
 	// latest is the last second that each of its logs has told of, by its clock. Those up to told had come from an earlier run.
 	latest, told map[signal.Origin]signal.Moment
 	// inbox waits for Receive.
-	inbox   []signal.Cell
-	minutes []report.Minute
+	inbox      []signal.Block
+	inboxCells int
+	minutes    []report.Minute
 }
 
-// take keeps the cells of a reply that have not come before.
-func (c *Cluster) take(p *peer, h header, cells []signal.Cell, sent, answered time.Time) error {
+// take keeps the blocks of a reply that have not come before.
+func (c *Cluster) take(p *peer, h header, blocks []signal.Block, sent, answered time.Time) error {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	h.Node = signal.Clean(h.Node)
@@ -60,30 +62,51 @@ func (c *Cluster) take(p *peer, h header, cells []signal.Cell, sent, answered ti
 		n.run, n.next, n.told = h.Run, 0, maps.Clone(n.latest)
 	}
 	// It read its clock at some time between the two.
-	if ours := h.Now.Add(n.behind); ours.Before(sent.Add(-time.Second)) || ours.After(answered.Add(time.Second)) {
-		n.behind = sent.Add(answered.Sub(sent) / 2).Sub(h.Now).Round(time.Second)
+	from, to := signal.MomentOf(sent), signal.MomentOf(answered)
+	if ours := h.Now + n.behind; ours < from-time.Second || ours > to+time.Second {
+		n.behind = (from + (to-from)/2 - h.Now).Round(time.Second)
 	}
-	for i, cell := range cells {
+	for i, b := range blocks {
 		if h.First+i < n.next {
 			continue
-		} else if len(n.inbox) >= maxCells {
+		} else if n.inboxCells+len(b.Cells) > maxCells {
 			break
 		}
-		n.next, cell.Node, cell.Log = h.First+i+1, h.Node, cell.Log[:min(len(cell.Log), signal.MaxPathBytes)]
-		second, last := cell.Last.Truncate(time.Second), n.latest[cell.Origin]
-		switch {
-		case cell.Last > signal.MomentOf(h.Now)+time.Minute:
+		if n.next = h.First + i + 1; b.Start > h.Now+time.Minute {
 			p.latest.Blind = "its logs have times in the future"
-		case second <= n.told[cell.Origin] || !cell.IsValid() || last == 0 && len(n.latest) >= maxLogs:
-		default:
-			n.latest[cell.Origin] = max(last, second)
-			cell.Began, cell.Last, cell.At.Time = cell.Began+n.behind, cell.Last+n.behind, cell.At.Time+n.behind
-			n.inbox = append(n.inbox, cell)
-			n.count(&cell)
+		} else {
+			n.keep(h.Node, b)
 		}
 	}
 	p.latest.First = n.next
 	return nil
+}
+
+// keep sets the valid cells of a block to our clock, and puts them in the inbox. Until Receive, each has a Key of its own.
+func (n *node) keep(name string, b signal.Block) {
+	kept := b.Cells[:0]
+	for _, cell := range b.Cells {
+		if !cell.IsValid() || cell.Last.Truncate(time.Second) != b.Start {
+			continue
+		}
+		if cell.Node = name; len(cell.Log) > signal.MaxPathBytes {
+			cell.Log = strings.Clone(cell.Log[:signal.MaxPathBytes])
+		}
+		last, known := n.latest[cell.Origin]
+		if b.Start > n.told[cell.Origin] && (known || len(n.latest) < maxLogs) {
+			n.latest[cell.Origin] = max(last, b.Start)
+			cell.Began, cell.Last, cell.At.Time = cell.Began+n.behind, cell.Last+n.behind, cell.At.Time+n.behind
+			kept = append(kept, cell)
+			n.count(&cell)
+		}
+	}
+	if len(kept) < len(b.Cells) {
+		// The room of those that were dropped would count towards no limit.
+		kept = slices.Clone(kept)
+	}
+	if len(kept) > 0 {
+		n.inbox, n.inboxCells = append(n.inbox, signal.Block{Start: b.Start + n.behind, Cells: kept}), n.inboxCells+len(kept)
+	}
 }
 
 // count adds a cell to the node's lane.
@@ -116,19 +139,14 @@ func (c *Cluster) Receive(policy *privacy.Policy) (blocks []signal.Block) {
 		return paths[sent]
 	}
 	for _, n := range c.nodes {
-		for len(n.inbox) > 0 {
-			b := signal.Block{Start: n.inbox[0].Last.Truncate(time.Second)}
-			end := slices.IndexFunc(n.inbox, func(cell signal.Cell) bool { return cell.Last.Truncate(time.Second) != b.Start })
-			b.Cells = make([]signal.Cell, cmp.Or(max(end, 0), len(n.inbox)))
-			for i := range b.Cells {
-				cell := &b.Cells[i]
-				*cell = n.inbox[i].Shown(policy)
-				cell.Log, cell.At.File, cell.Text = path(cell.Log), path(cell.At.File), policy.Keep([]byte(cell.Text))
-				c.shared.Share(cell)
-			}
-			blocks, n.inbox = append(blocks, b), n.inbox[len(b.Cells):]
+		blocks, n.inbox, n.inboxCells = append(blocks, n.inbox...), nil, 0
+	}
+	for _, b := range blocks {
+		for i := range b.Cells {
+			cell := &b.Cells[i]
+			cell.Log, cell.At.File, cell.Text = path(cell.Log), path(cell.At.File), policy.Keep([]byte(cell.Text))
+			*cell = cell.Shown(policy, &c.shared)
 		}
-		n.inbox = nil
 	}
 	slices.SortStableFunc(blocks, func(a, b signal.Block) int { return cmp.Compare(a.Start, b.Start) })
 	return blocks

@@ -25,17 +25,18 @@ func (v *view) changesBefore(c *candidate) (changes []Change) {
 	start := c.time().from
 	namespace, _, _ := users.ServiceAccount(c.culprit)
 	service, _, _ := strings.Cut(c.own.heaviest(func(s *sign) string { return s.Service }), "/")
-	writes := v.history(catalog.Change)
+	bears := c.cause.About().Changes
+	writes := v.history(catalog.Change).where(func(s *sign) bool { return slices.Contains(bears, strings.TrimSuffix(s.Resource, "/scale")) })
 	for _, same := range writes.during(span{start - usualTime, start + slack}).by(func(s *sign) string { return s.Actor + " " + s.Resource + " " + s.Subject }) {
 		s, resource := same[len(same)-1], strings.TrimSuffix(same[0].Resource, "/scale")
 		inNamespace, name, namespaced := strings.Cut(s.Subject, "/")
-		routine := writes.where(func(w *sign) bool { return w.Key == s.Key && w.Began < start }).total().Count >= manyFailed
+		routine := writes.where(func(w *sign) bool { return *w.Key == *s.Key && w.Began < start }).total().Count >= manyFailed
 		// An APIService and a CRD are named after their group.
 		_, group, _ := strings.Cut(cmp.Or(name, s.Subject), ".")
 		otherGroup := (c.cause == catalog.AggregatedAPI || c.cause == catalog.ConversionWebhook) && !namespaced && !strings.HasSuffix(c.culprit, "."+group)
 		// RBAC only ever grants, so a new object of it forbids nothing.
 		grants := s.Verb == "create" && strings.Contains(resource, ".rbac.")
-		if slices.Contains(c.cause.About().Changes, resource) && !grants && !routine && !otherGroup && s.Actor != c.culprit &&
+		if !grants && !routine && !otherGroup && s.Actor != c.culprit &&
 			(!slices.Contains(catalog.Workloads, resource) || inNamespace == cmp.Or(namespace, service)) {
 			text := fmt.Sprintf("%s %sd %s %s %s.", s.Actor, strings.NewReplacer("patch", "patche", "collection", "").Replace(s.Verb), s.Resource, s.Subject, before(start-s.At.Time))
 			changes = append(changes, Change{s.Actor, s.Verb, s.Resource, s.Subject, Reason{tidy(text), s.At.Evidence()}})

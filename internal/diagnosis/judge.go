@@ -78,10 +78,7 @@ func (j *Judge) Settle(before signal.Moment) {
 		return
 	}
 	j.advance(j.waiting[:n])
-	j.ahead = nil
-	for _, b := range j.waiting[:n] {
-		j.cells -= len(b.Cells)
-	}
+	j.ahead, j.cells = nil, j.cells-cellsIn(j.waiting[:n])
 	clear(j.waiting[:n])
 	j.waiting = j.waiting[n:]
 }
@@ -112,6 +109,13 @@ func (j *Judge) countBefore(t signal.Moment) int {
 	return sort.Search(len(j.waiting), func(i int) bool { return j.waiting[i].Start >= t })
 }
 
+func cellsIn(blocks []signal.Block) (n int) {
+	for _, b := range blocks {
+		n += len(b.Cells)
+	}
+	return n
+}
+
 func (s state) clone() *state {
 	s.logs, s.open, s.closed = maps.Clone(s.logs), slices.Clone(s.open), slices.Clone(s.closed)
 	return &s
@@ -126,9 +130,10 @@ func (j *Judge) Forget(before time.Time) {
 
 // advance takes blocks in the order of their times, a minute at a time.
 func (s *state) advance(blocks []signal.Block) {
+	cells := make(signs, 0, cellsIn(blocks))
 	for len(blocks) > 0 {
 		end := blocks[0].Start.Truncate(step) + step
-		var cells signs
+		cells = cells[:0]
 		for ; len(blocks) > 0 && blocks[0].Start < end; blocks = blocks[1:] {
 			for i := range blocks[0].Cells {
 				cells = append(cells, &blocks[0].Cells[i])
@@ -189,7 +194,7 @@ func (s *state) notePresence(cells signs) {
 		origin := cells[0].Origin
 		p, known := s.logs[origin]
 		if !known {
-			p.span = span{cells[0].Began, cells[0].Last}
+			p.span, p.alive.Key = span{cells[0].Began, cells[0].Last}, noKey
 		}
 		for ; len(cells) > 0 && cells[0].Origin == origin; cells = cells[1:] {
 			c := cells[0]

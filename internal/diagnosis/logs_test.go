@@ -76,6 +76,7 @@ func moment(unix float64) signal.Moment { return time.Duration(unix) * time.Seco
 func (l logs) each(change func(*signal.Cell)) logs {
 	l = slices.Clone(l)
 	for i := range l {
+		l[i].Key = new(*l[i].Key)
 		change(&l[i])
 	}
 	return l
@@ -122,7 +123,7 @@ func (c *capture) calm() logs {
 func (c *capture) lasting(length time.Duration) logs {
 	start, end := moment(c.Incidents[0].Start)+3*time.Second, moment(c.Incidents[0].End)
 	compaction := logs{{Key: c.where(func(s *signal.Cell) bool { return s.Program == catalog.Etcd && s.Kind == catalog.Alive })[0].Key, Count: 1}}
-	compaction[0].Reason = signal.Alone
+	compaction = compaction.each(func(s *signal.Cell) { s.Reason = signal.Alone })
 	return slices.Concat(c.between(0, start), c.between(start, end).repeated(start, start+length, 0), compaction.repeated(start, start+length, 5*time.Minute))
 }
 
@@ -132,7 +133,7 @@ func noise(random *rand.Rand, like logs, from, to signal.Moment, rate, longest f
 	for at := from; at < to; at += time.Duration(random.ExpFloat64() / rate * 1e9) {
 		took := signal.Seconds(0.5 + random.Float64()*(longest-0.5))
 		all = append(all, signal.Cell{
-			Key:   signal.Key{Origin: origin, Kind: catalog.InStorage, Actor: fmt.Sprint("system:node:n", random.IntN(2000)), Verb: "patch", Resource: "nodes/status"},
+			Key:   &signal.Key{Origin: origin, Kind: catalog.InStorage, Actor: fmt.Sprint("system:node:n", random.IntN(2000)), Verb: "patch", Resource: "nodes/status"},
 			Count: 1, Seconds: took, Longest: took, Late: max(took-1, 0), Began: at - took.Duration(), Last: at, At: signal.Place{Time: at},
 		})
 	}

@@ -64,7 +64,7 @@ func TestOneStrayLineChangesNoCauseOrCulprit(t *testing.T) {
 			from, to = moment(c.Incidents[0].Start), moment(c.Incidents[0].End)
 		}
 		for try := range tries {
-			s := signal.Cell{Count: 1, Last: from + time.Duration(random.Int64N(int64(to-from)))}
+			s := signal.Cell{Key: new(signal.Key), Count: 1, Last: from + time.Duration(random.Int64N(int64(to-from)))}
 			s.Program, s.Kind = catalog.Etcd, catalog.SlowSync
 			if try > 1 {
 				s.Program = []catalog.Program{catalog.Etcd, catalog.Apiserver, catalog.Audit}[random.IntN(3)]
@@ -95,7 +95,7 @@ func TestAHealthyNodeOrMoreBystandersChangeNoCauseOrCulprit(t *testing.T) {
 		from, to := c.span()
 		healthy := read(t, "healthy").calm().repeated(from, to, 0)
 		for _, program := range []catalog.Program{catalog.Apiserver, catalog.Etcd} {
-			healthy = append(healthy, signal.Cell{Key: signal.Key{Origin: signal.Origin{Program: program}, Kind: catalog.Alive}, Count: 1, Began: from, Last: from})
+			healthy = append(healthy, signal.Cell{Key: &signal.Key{Origin: signal.Origin{Program: program}, Kind: catalog.Alive}, Count: 1, Began: from, Last: from})
 		}
 		for name, changed := range map[string]logs{
 			"a healthy node": slices.Concat(c.logs, healthy.each(func(s *signal.Cell) { s.Node, s.Log = "second", "second/"+s.Log })),
@@ -123,7 +123,7 @@ func TestAMemberThatHasLongBeenAwayExplainsNoNewFault(t *testing.T) {
 		lost := signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.PeerLost, Subject: "10.0.0.13:2380"}
 		want := append(names(c.judged()), "etcd_unavailable "+lost.Subject)
 		slices.Sort(want)
-		if got := names(slices.Concat(c.logs, logs{{Key: lost, Count: 1}}.repeated(from-3*time.Minute, to, 4*time.Second)).judged()); !slices.Equal(got, want) {
+		if got := names(slices.Concat(c.logs, logs{{Key: new(lost), Count: 1}}.repeated(from-3*time.Minute, to, 4*time.Second)).judged()); !slices.Equal(got, want) {
 			t.Errorf("%s: %q, want %q", name, got, want)
 		}
 	}

@@ -100,10 +100,9 @@ func (v *view) claim(c *candidate) {
 		kind    catalog.Kind
 		subject string
 	}
-	c.claims = make(map[*sign]bool, len(c.own))
 	subjects, lines := map[failure]bool{}, make(map[signal.Moment]signs, len(c.own))
 	for _, s := range c.own {
-		c.claims[s], subjects[failure{s.Kind, s.Subject}], subjects[failure{kind: s.Kind}], lines[s.At.Time] = true, true, true, append(lines[s.At.Time], s)
+		subjects[failure{s.Kind, s.Subject}], subjects[failure{kind: s.Kind}], lines[s.At.Time] = true, true, append(lines[s.At.Time], s)
 	}
 	stall := make(map[*sign]bool, len(c.stall))
 	for _, s := range c.stall {
@@ -126,14 +125,15 @@ func (v *view) claim(c *candidate) {
 		}
 		within := slices.ContainsFunc(c.times, func(t span) bool { return began >= t.from-slack && s.Began <= t.to+after })
 		within = within && (s.Began <= harmsUntil || slices.Contains(about.Lasts, s.Kind) || explains(s, c.explains))
-		switch {
-		case c.claims[s], slices.Contains(c.leaves, s.Kind):
-		case slices.ContainsFunc(lines[s.At.Time], func(own *sign) bool { return own.At == s.At }), stall[s],
+		switch together := lines[s.At.Time]; {
+		case slices.Contains(together, s), slices.Contains(c.leaves, s.Kind):
+		case slices.ContainsFunc(together, func(own *sign) bool { return own.At == s.At }), stall[s],
 			s.Quotes != "" && subjects[failure{s.Quotes, s.Subject}] && c.time().wider(brief, brief).touches(span{s.Began, s.Last}),
 			within && proven && !c.harmless && (explains(s, about.Explains) || explains(s, c.explains) || explains(s, about.ExplainsHere) && (len(c.at) == 0 || len(c.at.from(s.Origin)) > 0)):
-			c.claims[s], c.symptoms = true, append(c.symptoms, s)
+			c.symptoms = append(c.symptoms, s)
 		}
 	}
+	c.claims = setOf(c.own, c.symptoms)
 	if !c.ordinary {
 		c.score = float64(c.fit) * (c.own.weight() + c.symptoms.weight())
 	}

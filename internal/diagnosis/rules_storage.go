@@ -219,7 +219,10 @@ func starvedApart(v *view) (all []*candidate) {
 		for _, own := range stall.of(catalog.InStorage).by(nodeOf) {
 			s, here := spell{own, own.span(), own.weight()}, own[0].Origin
 			hasMember := slices.ContainsFunc(v.covering(catalog.Etcd, s.time), func(member signal.Origin) bool { return member.Node == here.Node })
-			if c := v.onlyApiserver(s); c != nil && hasMember && s.isSerious() && s.isNotIn(v.open.from(here)) && !v.etcdWasFine(stall) {
+			if !hasMember || !s.isSerious() || !s.isNotIn(v.open.from(here)) || v.etcdWasFine(stall) {
+				continue
+			}
+			if c := v.onlyApiserver(s); c != nil {
 				c.cause, c.fit, c.own, c.serious, c.apart = catalog.ApiserverStarved, inferred, own, true, true
 				c.note(own.total(), "The member of etcd on its node logged next to nothing slow.")
 				all = append(all, c)

@@ -97,8 +97,8 @@ func TestACrashIsToldWhateverAnotherNodesEtcdDoes(t *testing.T) {
 
 func TestSlowStorageIsNotBlamedOnAMemberThatHasLongBeenAway(t *testing.T) {
 	const from, to = 1_800_000_000 * time.Second, 1_800_000_300 * time.Second
-	waits := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.SlowInEtcd}, Count: 1, Seconds: 3, Longest: 3, Late: 2, Began: -3 * time.Second, At: signal.Place{Line: 1}}}.repeated(from, to, 0)
-	lost := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.PeerLost, Subject: "10.0.0.13:2380"}, Count: 1}}
+	waits := logs{{Key: &signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.SlowInEtcd}, Count: 1, Seconds: 3, Longest: 3, Late: 2, Began: -3 * time.Second, At: signal.Place{Line: 1}}}.repeated(from, to, 0)
+	lost := logs{{Key: &signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Log: "other.log"}, Kind: catalog.PeerLost, Subject: "10.0.0.13:2380"}, Count: 1}}
 	got := names(slices.Concat(waits, lost.repeated(from-10*time.Minute, to+10*time.Minute, 4*time.Second)).judged())
 	if want := []string{"etcd_unavailable 10.0.0.13:2380", "storage_slow "}; !slices.Equal(got, want) {
 		t.Errorf("%q, want %q", got, want)
@@ -107,8 +107,8 @@ func TestSlowStorageIsNotBlamedOnAMemberThatHasLongBeenAway(t *testing.T) {
 
 func TestAMemberThatKeptNobodyWaitingExplainsNoWebhooksTimeouts(t *testing.T) {
 	const start = 1_800_000_000 * time.Second
-	syncs := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Node: "c"}, Kind: catalog.SlowSync}, Count: 1, Seconds: 2, Longest: 2, Late: 1, Began: -2 * time.Second, At: signal.Place{Line: 1}}}
-	timeouts := logs{{Key: signal.Key{Origin: signal.Origin{Program: catalog.Apiserver, Node: "a"}, Kind: catalog.WebhookClosed, Subject: "hook", Reason: "timeout"}, Count: 1}}
+	syncs := logs{{Key: &signal.Key{Origin: signal.Origin{Program: catalog.Etcd, Node: "c"}, Kind: catalog.SlowSync}, Count: 1, Seconds: 2, Longest: 2, Late: 1, Began: -2 * time.Second, At: signal.Place{Line: 1}}}
+	timeouts := logs{{Key: &signal.Key{Origin: signal.Origin{Program: catalog.Apiserver, Node: "a"}, Kind: catalog.WebhookClosed, Subject: "hook", Reason: "timeout"}, Count: 1}}
 	got := names(slices.Concat(syncs.repeated(start, start+time.Minute, 3*time.Second), timeouts.repeated(start+2*time.Second, start+time.Minute, 2*time.Second)).judged())
 	if want := []string{"admission_webhook hook", "etcd_disk "}; !slices.Equal(got, want) {
 		t.Errorf("%q, want %q", got, want)
@@ -132,9 +132,9 @@ func TestADiskThatWouldFireTheCriticalLatencyAlertIsCritical(t *testing.T) {
 	const start = 1_800_000_000 * time.Second
 	etcd := signal.Origin{Program: catalog.Etcd}
 	for took, want := range map[signal.Seconds]catalog.Severity{1.5: catalog.Warning, 2.5: catalog.Critical} {
-		sync := signal.Cell{Key: signal.Key{Origin: etcd, Kind: catalog.SlowSync}, Count: 1, Seconds: took, Longest: took, Late: took - 1, Began: -took.Duration()}
+		sync := signal.Cell{Key: &signal.Key{Origin: etcd, Kind: catalog.SlowSync}, Count: 1, Seconds: took, Longest: took, Late: took - 1, Began: -took.Duration()}
 		write := sync
-		write.Kind, write.VerySlow = catalog.SlowInEtcd, int64(took/2)
+		write.Key, write.VerySlow = &signal.Key{Origin: etcd, Kind: catalog.SlowInEtcd}, int64(took/2)
 		// Milder minutes follow.
 		mild := logs{sync}.repeated(start+30*time.Second, start+7*time.Minute, 2*time.Second)
 		if got := slices.Concat(logs{sync, write}.repeated(start, start+30*time.Second, 2*time.Second), mild).judged(); len(got) != 1 || got[0].Severity != want {
@@ -148,7 +148,7 @@ func tracedLists(agent string, atOnce int64, took signal.Seconds) logs {
 	const start = 1_800_000_000 * time.Second
 	key := signal.Key{Origin: signal.Origin{Program: catalog.Apiserver}, Kind: catalog.HeavyList, Actor: agent, Verb: "list", Resource: "secrets"}
 	all := took * signal.Seconds(atOnce)
-	return logs{{Key: key, Count: atOnce, Seconds: all, Longest: took, Late: all / 2, Began: -took.Duration()}}.repeated(start, start+time.Minute, 0)
+	return logs{{Key: new(key), Count: atOnce, Seconds: all, Longest: took, Late: all / 2, Began: -took.Duration()}}.repeated(start, start+time.Minute, 0)
 }
 
 func TestWithTracesAloneListsThatPileUpAreAnIncident(t *testing.T) {

@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -83,21 +84,35 @@ func clientOf(s *sign) string {
 	return s.Actor
 }
 
-// where marks first and copies then. To let the result grow would make most of the judge's garbage.
+// where may return its receiver. It marks first and copies then, as to let the result grow would make most of the judge's garbage.
 func (all signs) where(keep func(*sign) bool) signs {
-	marks, n := make([]bool, len(all)), 0
+	marks, n := make([]uint64, len(all)/64+1), 0
 	for i, s := range all {
-		if marks[i] = keep(s); marks[i] {
+		if keep(s) {
+			marks[i/64] |= 1 << (i % 64)
 			n++
 		}
 	}
+	if n == len(all) {
+		return slices.Clip(all)
+	}
 	kept := make(signs, 0, n)
-	for i := 0; len(kept) < n; i++ {
-		if marks[i] {
-			kept = append(kept, all[i])
+	for word, marked := range marks {
+		for ; marked != 0; marked &= marked - 1 {
+			kept = append(kept, all[64*word+bits.TrailingZeros64(marked)])
 		}
 	}
 	return kept
+}
+
+func setOf(some, more signs) map[*sign]bool {
+	set := make(map[*sign]bool, len(some)+len(more))
+	for _, part := range []signs{some, more} {
+		for _, s := range part {
+			set[s] = true
+		}
+	}
+	return set
 }
 
 func (all signs) but(drop func(*sign) bool) signs {
@@ -144,7 +159,10 @@ func (all signs) weight() (sum float64) {
 	return sum
 }
 
+var noKey = new(signal.Key)
+
 func (all signs) total() (sum sign) {
+	sum.Key = noKey
 	for _, s := range all {
 		if sum.Count == 0 {
 			sum.Key = s.Key

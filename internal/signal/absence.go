@@ -88,7 +88,7 @@ func (r *Recorder) expectEnd(q *analysis.Request) {
 		n, at := r.noteOf(q), r.place(q.Place, q.AuditID)
 		r.instance(q, n.actor)
 		r.begun[at.AuditID] = &Cell{
-			Key:   Key{Origin: r.source(q.Source).origin, Kind: catalog.Unfinished, Actor: Clean(n.actor), Reason: Refused, Verb: n.verb, Resource: Clean(n.resource)},
+			Key:   &Key{Origin: r.source(q.Source).origin, Kind: catalog.Unfinished, Actor: Clean(n.actor), Reason: Refused, Verb: n.verb, Resource: Clean(n.resource)},
 			Count: 1, Began: at.Time, Last: at.Time, At: at,
 		}
 	}
@@ -105,7 +105,7 @@ func (r *Recorder) giveUp(now analysis.Place, started bool) {
 		c := r.begun[id]
 		if age := MomentOf(now.Time) - c.Began; age > timeout || started && age > underWay && (c.Node == node || c.Node == "") {
 			delete(r.begun, id)
-			r.out(Block{c.Began.Truncate(time.Second), []Cell{c.Shown(r.policy)}})
+			r.out(Block{c.Began.Truncate(time.Second), []Cell{c.Shown(r.policy, &r.names)}})
 		}
 	}
 }

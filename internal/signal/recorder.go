@@ -42,9 +42,10 @@ type Recorder struct {
 	out    func(Block)
 	names  Names
 
-	open    []*filling
-	sources map[*analysis.Source]*source
-	latest  *source
+	// open are the seconds being filled, and spare those whose memory waits for the next.
+	open, spare []*filling
+	sources     map[*analysis.Source]*source
+	latest      *source
 	// numbered counts the sources there have been.
 	numbered uint64
 	// begun are the lists that have not ended, by audit ID.
@@ -77,7 +78,9 @@ type source struct {
 
 type filling struct {
 	start Moment
+	// keys are those of the cells, which get them at the end.
 	cells []Cell
+	keys  []Key
 	index map[string]int
 	// touched is cleared by Idle.
 	touched bool
@@ -150,7 +153,8 @@ func (r *Recorder) add(at analysis.Place, n *note) {
 		joined := string(key)
 		name := func(i int) string { return joined[starts[i] : starts[i+1]-1] }
 		i, f.index[joined] = len(f.cells), len(f.cells)
-		f.cells = append(f.cells, Cell{Began: now - n.took, Key: Key{s.origin, n.kind, n.quotes, name(0), name(1), n.reason, n.verb, name(2), name(3), joined[starts[4]:]}})
+		f.cells = append(f.cells, Cell{Began: now - n.took})
+		f.keys = append(f.keys, Key{s.origin, n.kind, n.quotes, name(0), name(1), n.reason, n.verb, name(2), name(3), joined[starts[4]:]})
 	}
 	c, seconds := &f.cells[i], SecondsOf(n.took)
 	// To copy the audit ID of each fast request that is slower than the one before would cost more than it tells.
@@ -183,12 +187,14 @@ func (r *Recorder) filling(start Moment) *filling {
 			return f
 		}
 	}
-	f := &filling{index: map[string]int{}}
 	if len(r.open) == maxOpen {
-		f = r.open[0]
-		r.seal(f)
+		r.seal(r.open[0])
 		r.open = slices.Delete(r.open, 0, 1)
+	} else if len(r.spare) == 0 {
+		r.spare = append(r.spare, &filling{index: map[string]int{}})
 	}
+	f := r.spare[len(r.spare)-1]
+	r.spare = r.spare[:len(r.spare)-1]
 	f.start, f.touched, r.open = start, true, append(r.open, f)
 	return f
 }
@@ -197,6 +203,7 @@ func (r *Recorder) filling(start Moment) *filling {
 func (r *Recorder) seal(f *filling) {
 	all, troubled := make([]*Cell, 0, len(f.cells)), map[string]Seconds{}
 	for i := range f.cells {
+		f.cells[i].Key = &f.keys[i]
 		// Most objects are written once in a while, and most users need no list of their pods.
 		switch c := &f.cells[i]; {
 		case c.Kind == catalog.Instance, c.Kind == catalog.Rewrites && c.Count == 1:
@@ -215,12 +222,12 @@ func (r *Recorder) seal(f *filling) {
 	all = trim(all, namesPerSecond)
 	b := Block{f.start, make([]Cell, len(all))}
 	for i, c := range all {
-		b.Cells[i] = c.Shown(r.policy)
-		r.names.Share(&b.Cells[i])
+		b.Cells[i] = c.Shown(r.policy, &r.names)
 	}
 	clear(f.index)
 	clear(f.cells)
-	f.cells = f.cells[:0]
+	clear(f.keys)
+	f.cells, f.keys, r.spare = f.cells[:0], f.keys[:0], append(r.spare, f)
 	r.out(b)
 }
 

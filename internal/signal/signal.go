@@ -35,7 +35,7 @@ const verySlow = 2 * time.Second
 // Origin is the log that a signal comes from. Node is empty where nothing tells it.
 type Origin struct {
 	Program   catalog.Program
-	Node, Log string `json:",omitzero"`
+	Node, Log string `cbor:",omitempty"`
 }
 
 // Key is what the signals of one Cell have in common. Shown says who may see each field.
@@ -43,14 +43,14 @@ type Key struct {
 	Origin
 	Kind catalog.Kind
 	// Quotes is the failure that a request's status message tells of. Subject is then that failure's.
-	Quotes catalog.Kind `json:",omitzero"`
+	Quotes catalog.Kind `cbor:",omitempty"`
 	// Actor is the user, or without an audit log the product name in the User-Agent.
-	Actor string `json:",omitzero"`
+	Actor string `cbor:",omitempty"`
 	// Subject is what the Kind's Meaning says, and Reason a few fixed words.
-	Subject, Reason string `json:",omitzero"`
-	Verb, Resource  string `json:",omitzero"`
+	Subject, Reason string `cbor:",omitempty"`
+	Verb, Resource  string `cbor:",omitempty"`
 	// Service is that of a webhook, or the proxy of an Instance. Host is an Instance's node, or else its address.
-	Service, Host string `json:",omitzero"`
+	Service, Host string `cbor:",omitempty"`
 }
 
 // The reasons of a request, of an Instance, and of Alive.
@@ -79,23 +79,24 @@ const AddressMark = "@"
 
 // Cell sums up signals.
 type Cell struct {
-	Key
+	// Key is shared with other cells, and nobody changes it. It is most of a cell's size, and of the garbage collector's work.
+	*Key
 	// VerySlow counts those that took over verySlow.
-	Count, VerySlow int64 `json:",omitzero"`
+	Count, VerySlow int64 `cbor:",omitempty"`
 	// Late is the part of Seconds that was past the Objective.
-	Seconds, Longest, Late Seconds `json:",omitzero"`
+	Seconds, Longest, Late Seconds `cbor:",omitempty"`
 	// Began is when the earliest began, which for a slow one is well before it was logged. Last is when the latest was logged.
 	Began, Last Moment
 	// At and Text are of the slowest, or else of the first.
 	At   Place
-	Text string `json:",omitzero"`
+	Text string `cbor:",omitempty"`
 }
 
 // Place is where something was logged. Line is 0 where it is not known.
 type Place struct {
 	Time          Moment
-	File, AuditID string `json:",omitzero"`
-	Line, Offset  int64  `json:",omitzero"`
+	File, AuditID string `cbor:",omitempty"`
+	Line, Offset  int64  `cbor:",omitempty"`
 }
 
 // Block is signals that were logged in one second. Several may tell of the same second, and then add up.
@@ -105,7 +106,7 @@ type Block struct {
 }
 
 // Shown returns the Cell as a policy shows it, with each name clean and bounded. A field that it does not list is dropped.
-func (c *Cell) Shown(p *privacy.Policy) Cell {
+func (c *Cell) Shown(p *privacy.Policy, names *Names) Cell {
 	show := func(sort catalog.Sort, name string) string { return p.Show(sort, Clean(name)) }
 	actor, service, host := catalog.UserName, catalog.Object, show(catalog.NodeName, c.Host)
 	if c.Program != catalog.Audit {
@@ -123,37 +124,16 @@ func (c *Cell) Shown(p *privacy.Policy) Cell {
 		subject = catalog.SiteName
 	}
 	shown := Cell{
-		Key: Key{
+		Key: names.key(Key{
 			Origin: c.Origin, Kind: c.Kind, Quotes: c.Quotes, Actor: show(actor, c.Actor), Subject: show(subject, c.Subject), Reason: Clean(c.Reason),
 			Verb: Clean(c.Verb), Resource: Clean(c.Resource), Service: show(service, c.Service), Host: host,
-		},
+		}),
 		Count: c.Count, VerySlow: c.VerySlow, Seconds: c.Seconds, Longest: c.Longest, Late: c.Late, Began: c.Began, Last: c.Last, At: c.At,
 	}
-	if shown.At.AuditID = Clean(c.At.AuditID); p.ShowsAll() {
+	if shown.At.File, shown.At.AuditID = names.name(c.At.File), Clean(c.At.AuditID); p.ShowsAll() {
 		shown.Text = c.Text
 	}
 	return shown
-}
-
-// Names lets cells share the memory of their names, most of which come again each second. The zero value is ready.
-type Names struct{ known map[string]string }
-
-// Share changes no value of the Cell.
-func (n *Names) Share(c *Cell) {
-	const most = 4096
-	if n.known == nil || len(n.known) > most {
-		n.known = map[string]string{}
-	}
-	for _, name := range [...]*string{
-		(*string)(&c.Program), &c.Node, &c.Log, (*string)(&c.Kind), &c.Actor, &c.Subject, &c.Reason, &c.Verb, &c.Resource, &c.Service, &c.Host, &c.At.File,
-	} {
-		known, is := n.known[*name]
-		if !is {
-			known = strings.Clone(*name)
-			n.known[known] = known
-		}
-		*name = known
-	}
 }
 
 // MaxPathBytes bounds the paths of a peer's cells.
@@ -165,10 +145,12 @@ func (c *Cell) IsValid() bool {
 	isKnown := func(k catalog.Kind) bool {
 		return k == "" || k.Meaning() != catalog.Meaning{} || slices.Contains(loads, k)
 	}
-	return c.Kind != "" && isKnown(c.Kind) && isKnown(c.Quotes) && slices.Contains(slices.Collect(maps.Values(programs)), c.Program) &&
+	return c.Key != nil && c.Kind != "" && isKnown(c.Kind) && isKnown(c.Quotes) && slices.Contains(knownPrograms, c.Program) &&
 		c.Count > 0 && c.Count < most && c.VerySlow >= 0 && c.VerySlow <= c.Count && min(c.Seconds, c.Longest, c.Late) >= 0 && max(c.Seconds, c.Longest, c.Late) < most &&
 		c.Began >= max(c.Last-longest, 0) && c.Began <= c.At.Time && c.At.Time <= c.Last
 }
+
+var knownPrograms = slices.Collect(maps.Values(programs))
 
 var loads = []catalog.Kind{catalog.Reads, catalog.Lists, catalog.Watches, catalog.Writes}
 
@@ -197,12 +179,16 @@ func (c *Cell) Add(other *Cell) {
 // Merge adds up the cells of each key. Of each kind it keeps the names of the most that weigh most, and counts the others under (other).
 func Merge(all []*Cell, most func(catalog.Kind) int) []*Cell {
 	var sums []*Cell
-	byKey := map[Key]*Cell{}
+	// Most equal keys are shared, and so need no hash of their names.
+	byKey, byShared := map[Key]*Cell{}, map[*Key]*Cell{}
 	for _, c := range all {
-		sum := byKey[c.Key]
+		sum := byShared[c.Key]
 		if sum == nil {
-			sum = &Cell{Key: c.Key}
-			sums, byKey[c.Key] = append(sums, sum), sum
+			if sum = byKey[*c.Key]; sum == nil {
+				sum = &Cell{Key: c.Key}
+				sums, byKey[*c.Key] = append(sums, sum), sum
+			}
+			byShared[c.Key] = sum
 		}
 		sum.Add(c)
 	}
@@ -246,7 +232,7 @@ func trim(all []*Cell, most func(catalog.Kind) int) (kept []*Cell) {
 			key.Subject = series.Other
 		}
 		if others[key] == nil {
-			others[key] = &Cell{Key: key}
+			others[key] = &Cell{Key: new(key)}
 			kept = append(kept, others[key])
 		}
 		others[key].Add(c)
