@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// The logs are judged at the shortest interval that takes no more than half a percent of the time.
+	// The logs are judged at the shortest interval that takes no more than a quarter of a percent of the time, as the garbage costs as much again.
 	// The longest still opens an incident within 15 s of its evidence.
-	shortestInterval, longestInterval, intervalPerCost = 3 * time.Second, 8 * time.Second, 200
+	shortestInterval, longestInterval, intervalPerCost = 3 * time.Second, 8 * time.Second, 400
 	// behindBytes is more than a log gains between two polls.
 	behindBytes = 16 << 20
 	// lateBy is how long after the newest record a line of another log may still come, as in a batch of the audit log.
@@ -37,6 +37,8 @@ type judge struct {
 	// news is set while there are blocks that no judgement has seen, and the next is due at next.
 	news bool
 	next time.Time
+	// sealed is when the recorder last handed on its blocks.
+	sealed time.Time
 	// newest is the time of the newest record, and read is when we read it, by our own clock.
 	newest, read time.Time
 	// heard is the time of the latest event in any node's audit log.
@@ -86,8 +88,13 @@ func (j *judge) tick(now time.Time, read bool) (changed bool) {
 	if newest := j.recent.span().End; newest.After(j.newest) {
 		j.newest, j.read = newest, now
 	}
-	if !now.Before(j.next) {
+	due := !now.Before(j.next)
+	// Peers must not wait for our next judgement, and then for their own.
+	if due || now.Sub(j.sealed) >= shortestInterval {
 		j.recorder.Idle()
+		j.sealed = now
+	}
+	if due {
 		if j.receive(now); j.news {
 			began := time.Now()
 			j.judge(now)
