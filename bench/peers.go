@@ -18,8 +18,9 @@ func (b *bench) peers(events []event) error {
 	if err := errors.Join(os.WriteFile(path, nil, 0o644), os.WriteFile(silent, nil, 0o644)); err != nil {
 		return err
 	}
-	sizes, watched := []int{1, 3, 5}, []*server{}
-	for _, size := range sizes {
+	sizes := []int{1, 3, 5}
+	clusters := make([]nodes, len(sizes))
+	for n, size := range sizes {
 		addresses, err := freeAddresses(size)
 		if err != nil {
 			return err
@@ -34,9 +35,7 @@ func (b *bench) peers(events []event) error {
 				return err
 			}
 			defer s.stop()
-			if i == 0 {
-				watched = append(watched, s)
-			}
+			clusters[n] = append(clusters[n], s)
 		}
 	}
 	calm, written := slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.took > 400*time.Millisecond }), 0
@@ -45,9 +44,9 @@ func (b *bench) peers(events []event) error {
 		name   string
 		events []event
 	}{{"", calm}, {"", calm}, {"calm", calm}, {"7% slow", events}} {
-		used := make([]time.Duration, len(watched))
-		for i, s := range watched {
-			used[i] = s.cpu()
+		used := make([]time.Duration, len(clusters))
+		for i, c := range clusters {
+			used[i] = c.meanCPU()
 		}
 		began := time.Now()
 		for time.Since(began) < time.Minute {
@@ -56,9 +55,9 @@ func (b *bench) peers(events []event) error {
 			}
 		}
 		var alone float64
-		for i, s := range watched {
-			percent, what := 100*(s.cpu()-used[i]).Seconds()/time.Since(began).Seconds(), fmt.Sprintf("%s, %d nodes, ", phase.name, sizes[i])
-			peak, err := s.megabytes("VmHWM")
+		for i, c := range clusters {
+			percent, what := 100*(c.meanCPU()-used[i]).Seconds()/time.Since(began).Seconds(), fmt.Sprintf("%s, %d nodes, ", phase.name, sizes[i])
+			peak, err := c.peakMegabytes()
 			switch {
 			case err != nil:
 				return err
@@ -79,13 +78,35 @@ func (b *bench) peers(events []event) error {
 			}
 		}
 	}
-	for i, s := range watched {
-		exposition, err := s.scrape()
+	for i, c := range clusters {
+		exposition, err := c[0].scrape()
 		if got := total(exposition, `apiserverlog_peers{state="answering"}`); err != nil || got != float64(sizes[i]-1) {
 			return errors.Join(err, fmt.Errorf("%v of %d peers answer", got, sizes[i]-1))
 		}
 	}
 	return nil
+}
+
+// nodes are the exporters of one cluster.
+type nodes []*server
+
+func (all nodes) meanCPU() (sum time.Duration) {
+	for _, s := range all {
+		sum += s.cpu()
+	}
+	return sum / time.Duration(len(all))
+}
+
+// peakMegabytes is that of the largest.
+func (all nodes) peakMegabytes() (most float64, err error) {
+	for _, s := range all {
+		peak, err := s.megabytes("VmHWM")
+		if err != nil {
+			return 0, err
+		}
+		most = max(most, peak)
+	}
+	return most, nil
 }
 
 func freeAddresses(count int) (addresses []string, err error) {
