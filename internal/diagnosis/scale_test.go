@@ -143,6 +143,20 @@ func TestADiskThatWouldFireTheCriticalLatencyAlertIsCritical(t *testing.T) {
 	}
 }
 
+func TestVerySlowWritesCountOverTheAlertsThreeMinutes(t *testing.T) {
+	const start = 1_800_000_000 * time.Second
+	etcd := signal.Origin{Program: catalog.Etcd}
+	sync := logs{{Key: &signal.Key{Origin: etcd, Kind: catalog.SlowSync}, Count: 1, Seconds: 1.5, Longest: 1.5, Late: 0.5, Began: -1500 * time.Millisecond}}
+	write := logs{{Key: &signal.Key{Origin: etcd, Kind: catalog.SlowInEtcd}, Count: 1, VerySlow: 1, Seconds: 2.5, Longest: 2.5, Late: 1.5, Began: -2500 * time.Millisecond}}
+	// That is six in three minutes, and three.
+	for every, want := range map[time.Duration]catalog.Severity{32 * time.Second: catalog.Critical, 70 * time.Second: catalog.Warning} {
+		end := start + 15*time.Minute
+		if got := slices.Concat(sync.repeated(start, end, 2*time.Second), write.repeated(start, end, every)).judged(); len(got) != 1 || got[0].Severity != want {
+			t.Errorf("one each %v gives %+v, want one incident that is %s", every, got, want)
+		}
+	}
+}
+
 // tracedLists are one client's, so many at once for a minute, each of which takes so long.
 func tracedLists(agent string, atOnce int64, took signal.Seconds) logs {
 	const start = 1_800_000_000 * time.Second

@@ -54,6 +54,8 @@ const (
 	planned = 2 * time.Minute
 	// usualPause ends a spell of failures. It is longer than most retries wait.
 	usualPause = 3 * time.Minute
+	// verySlowWithin is the time over which APIServerLogEtcdVerySlow counts.
+	verySlowWithin = 3 * time.Minute
 	// compaction is a little over the five minutes at which even a quiet etcd logs one.
 	compaction = 6 * time.Minute
 	// comesBack is a little more than a controller waits before it tries again what has always failed. A fault that is back within it is the same incident.

@@ -26,8 +26,9 @@ type record struct {
 	instances   signs
 	changes     []Change
 	timeline    Timeline
-	// verySlow is set once storage has met the condition of APIServerLogEtcdVerySlow.
-	verySlow bool
+	// verySlow is set once storage has kept being as slow as APIServerLogEtcdVerySlow asks. Until then, verySlowWaits are the latest such waits.
+	verySlow      bool
+	verySlowWaits signs
 }
 
 func (r *record) is(other *record) bool {
@@ -69,6 +70,7 @@ func (r *record) with(later *record) *record {
 	sum.time, sum.rhythm, sum.recurrences = r.time.with(later.time), max(r.rhythm, later.rhythm, r.gap(later)), r.recurrences+later.recurrences
 	sum.timeline = joinTimelines(sum.time, r.timeline, later.timeline)
 	sum.trigger.Told, sum.verySlow = r.trigger.Told || later.trigger.Told, r.verySlow || later.verySlow
+	sum.countVerySlow(slices.Concat(r.verySlowWaits, later.verySlowWaits))
 	if sum.serious = r.serious || later.serious; r.gap(later) > max(step, r.trigger.Pause) {
 		sum.recurrences++
 	}
@@ -92,7 +94,8 @@ func (s *state) track(v *view, c *candidate) *record {
 	r := &record{candidate: *c, time: c.time()}
 	r.topic, r.claims, r.times, r.load = cmp.Or(c.topic, c.culprit), nil, nil, nil
 	all := slices.Concat(c.own, c.symptoms)
-	r.timeline, r.verySlow = timelineOf(r.time, all), keptBeingVerySlow(all.of(catalog.InStorage)) || keptBeingVerySlow(all.of(catalog.SlowInEtcd))
+	r.timeline = timelineOf(r.time, all)
+	r.countVerySlow(all)
 	if missed := c.symptoms.of(catalog.PeerLost); c.cause == catalog.EtcdLeaderLoss && len(missed) > 0 {
 		r.at = v.goneMembers(missed)
 	}
@@ -131,10 +134,17 @@ func (s *state) track(v *view, c *candidate) *record {
 	return r
 }
 
-// keptBeingVerySlow is false of one stall, whose waits all end together.
-func keptBeingVerySlow(waits signs) bool {
-	waits = waits.where(func(s *sign) bool { return s.VerySlow > 0 })
-	return waits.total().VerySlow >= manyFailed && slices.ContainsFunc(waits, func(s *sign) bool { return (s.Last - waits[0].Last).Abs() >= closeBy })
+// countVerySlow goes by the apiserver's account or by etcd's, as both tell of the same waits. Those of one stall all end together, and are not enough.
+func (r *record) countVerySlow(all signs) {
+	all = all.of(catalog.InStorage, catalog.SlowInEtcd).where(func(s *sign) bool { return s.VerySlow > 0 })
+	since := all.span().to - verySlowWithin
+	r.verySlowWaits = all.where(func(s *sign) bool { return s.Last > since })
+	for _, waits := range r.verySlowWaits.by(kindOf) {
+		r.verySlow = r.verySlow || waits.total().VerySlow >= manyFailed && slices.ContainsFunc(waits, func(s *sign) bool { return (s.Last - waits[0].Last).Abs() >= closeBy })
+	}
+	if r.verySlow {
+		r.verySlowWaits = nil
+	}
 }
 
 // leadsInto reports whether some vague trouble is the beginning or the end of a fault whose cause showed for only a part of its time.
