@@ -230,3 +230,14 @@ func TestEvidenceLeadsToItsRecord(t *testing.T) {
 		t.Error("no log gave any evidence")
 	}
 }
+
+func TestOnlyThePartOfALogThatHasNoTracesIsCalledSo(t *testing.T) {
+	for log, want := range map[string]string{
+		start(0, "v1.31.0"): "The log has no trace from v1.31.0,",
+		start(0, "v1.28.13") + slowGet(20, 0.6, "x") + shutdown(50) + start(60, "v1.31.0"): "The log has a part with no trace, from a run of v1.31.0,",
+	} {
+		if got := build(options{}, log).Findings[0].Summary; !strings.HasPrefix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
