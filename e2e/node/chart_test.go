@@ -25,7 +25,7 @@ func (c *cluster) testChart(t *testing.T) {
 	c.Run(t, "ctr --namespace k8s.io images import bin/apiserver-log-exporter-image.tar")
 	c.Run(t, `flags="--leader-elect=false --secure-port=0 --kubeconfig=/etc/kubernetes/super-admin.conf"
 		kube-scheduler $flags &>/var/log/scheduler.log &
-		kube-controller-manager $flags --controllers=daemonset,serviceaccount,garbagecollector,root-ca-cert-publisher &>/var/log/controller-manager.log &`)
+		kube-controller-manager $flags --controllers=daemonset,endpointslice,serviceaccount,garbagecollector,root-ca-cert-publisher &>/var/log/controller-manager.log &`)
 
 	if notes := c.follow(t, "Install the chart"); !strings.Contains(notes, "NO ALERT WILL FIRE YET") {
 		t.Errorf("the notes do not say that this cluster has no Prometheus operator:\n%s", notes)
@@ -35,6 +35,7 @@ func (c *cluster) testChart(t *testing.T) {
 	c.podAddress = c.Run(t, findPod)
 	c.expectTotals(t)
 	c.checkContainer(t, "1.0.0")
+	c.testPeersName(t)
 	c.expectMetric(t, `apiserverlog_log_up{log="etcd"}`, 0)
 
 	harness.WriteFile(t, c.Path("/etc/kubernetes/manifests/etcd.yaml"), etcdPod)
@@ -70,6 +71,32 @@ func (c *cluster) testChart(t *testing.T) {
 	c.Run(t, "rm -r /var/lib/apiserver-log-exporter")
 	kill(t, c.Sandbox, "kube-scheduler")
 	kill(t, c.Sandbox, "kube-controller-manager")
+}
+
+const corefile = `
+cluster.local {
+	kubernetes {
+		kubeconfig /etc/kubernetes/super-admin.conf kubernetes-super-admin@kubernetes
+	}
+}
+`
+
+// testPeersName has the one exporter find itself by the name that the chart gives it. It is silent until it does.
+func (c *cluster) testPeersName(t *testing.T) {
+	t.Helper()
+	isFound := func() error {
+		scrape, err := c.Scrape()
+		return errors.Join(err, exposition.Expect(scrape, `apiserverlog_peers{state="self"}`, 1), exposition.Expect(scrape, `apiserverlog_peers{state="silent"}`, 0))
+	}
+	c.expectMetric(t, `apiserverlog_peers{state="silent"}`, 1)
+	harness.WriteFile(t, c.Path("/run/Corefile"), corefile)
+	c.Run(t, "coredns -conf /run/Corefile &>/var/log/coredns.log &")
+	harness.Eventually(t, patience, "the name is found", isFound)
+
+	kill(t, c.Sandbox, "coredns")
+	stopped := pid(t, c.Sandbox, exporterProgram)
+	c.Run(t, "kill "+stopped+"; while [ -e /proc/"+stopped+" ]; do sleep 0.05; done")
+	harness.Eventually(t, patience, "the address is remembered after a restart without DNS", isFound)
 }
 
 func (c *cluster) testKeepTracesOn(t *testing.T) {

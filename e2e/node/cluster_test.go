@@ -42,7 +42,7 @@ func (c *cluster) Scrape() (string, error) {
 
 func startCluster(t *testing.T) *cluster {
 	t.Helper()
-	for _, tool := range []string{"buildah", "busybox", "containerd", "ctr", "etcd", "etcd-3.6", "helm", "ip", "kube-apiserver",
+	for _, tool := range []string{"buildah", "busybox", "containerd", "coredns", "ctr", "etcd", "etcd-3.6", "helm", "ip", "kube-apiserver",
 		"kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet", "make", "runc"} {
 		harness.Tool(t, tool)
 	}

@@ -12,6 +12,10 @@ syncFrequency: 5s
 featureGates: {KubeletCrashLoopBackOffMax: true}
 crashLoopBackOff: {maxContainerRestartPeriod: 2s}
 
+# The sandbox's own address, where the chart's test runs CoreDNS.
+clusterDNS: [192.0.2.1]
+clusterDomain: cluster.local
+
 # For kubectl exec. Only the sandbox can reach it.
 authentication: {webhook: {enabled: false}, x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}}
 authorization: {mode: AlwaysAllow}
