@@ -1,6 +1,8 @@
 package report
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -255,6 +257,28 @@ func TestEachPeerHasALane(t *testing.T) {
 	b.wantText("header", "the logs of cp-3 are missing", "CP-3 DOES NOT ANSWER")
 	b.awaitText(".node:nth-last-child(2) .gap", "no record")
 	b.checkLayouts("peers")
+}
+
+func TestAPeerThatStartsLaterBringsItsIncidents(t *testing.T) {
+	t.Parallel()
+	addresses := []string{harness.FreeAddress(t), harness.FreeAddress(t)}
+	first := follow(t, addresses[0], slowRead(2*time.Hour, "early")+slowRead(9*time.Minute, "later")+slowRead(3*time.Minute, "later")+slowRead(0, "late"), "--cluster.node=cp-1", "--cluster.peer="+addresses[1])
+	b := open(t, first.page)
+	b.awaitText("header", "Cannot tell")
+
+	// The first is older than the signals that a peer serves.
+	second := follow(t, addresses[1], outage(ago(time.Hour), "old.example.com")+outage(ago(6*time.Minute), "new.example.com"), "--cluster.node=cp-2", "--cluster.peer="+addresses[0])
+	b.awaitText(".incident", "new.example.com", "failed, which rejected writes")
+
+	var listed struct{ Incidents []struct{ ID string } }
+	text, err := harness.Get(http.DefaultClient, second.page+"api/v1/incidents")
+	if err = errors.Join(err, json.Unmarshal([]byte(text), &listed)); err != nil || len(listed.Incidents) != 2 {
+		t.Fatalf("the peer lists %s: %v", text, err)
+	}
+	linked := open(t, first.page+"?incident="+listed.Incidents[1].ID)
+	linked.awaitText(".incident", "Slow or failing admission webhook", "Open this incident on the exporter of cp-2")
+	linked.want(`!document.querySelector(".incident").textContent.includes("show none")`, "it says that the logs show no culprit")
+	linked.wantText("header h1", "Over: slow or failing admission webhook.")
 }
 
 func TestThePageOfAStarvedExporter(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 )
@@ -47,6 +48,8 @@ type Cluster struct {
 	// own are the latest blocks of this node, of which the first has the number first.
 	own             []signal.Block
 	ownCells, first int
+	// told are its incidents.
+	told []incidents.Outline
 	// key makes the stand-ins.
 	key []byte
 	// names are the latest addresses of each of Options.Peers.

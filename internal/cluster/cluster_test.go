@@ -21,6 +21,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,6 +35,7 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
@@ -72,7 +74,8 @@ func slowSync(at time.Time) signal.Block {
 }
 
 func (c *Cluster) received() (cells []signal.Cell) {
-	for _, b := range c.Receive(privacy.New(catalog.Site)) {
+	blocks, _ := c.Receive(privacy.New(catalog.Site))
+	for _, b := range blocks {
 		cells = append(cells, b.Cells...)
 	}
 	return cells
@@ -116,6 +119,27 @@ func TestNothingCountsTwice(t *testing.T) {
 			if got += len(c.received()); got != logged {
 				t.Fatalf("%d have come of %d", got, logged)
 			}
+		}
+	}
+}
+
+func TestBlocksThatAPeerNoLongerHasAreAGap(t *testing.T) {
+	c, other, start := newNode("a"), newNode("b"), time.Now().Add(-10*time.Minute).Truncate(time.Second)
+	address, logged := listen(t, other), 0
+	// The peer keeps its latest 120 seconds.
+	for _, step := range []struct{ seconds, from, to int }{{10, 0, 0}, {120, 0, 0}, {150, 130, 160}, {1, 0, 0}} {
+		for range step.seconds {
+			b := slowSync(start.Add(time.Duration(logged) * time.Second))
+			b.Cells, logged = slices.Repeat(b.Cells, maxCells/120), logged+1
+			other.Publish(b)
+		}
+		testlog.Must(t, c.ask(t, address))
+		var want []signal.Gap
+		if at := signal.MomentOf(start); step.to > 0 {
+			want = append(want, signal.Gap{Node: "b", From: at + time.Duration(step.from)*time.Second, To: at + time.Duration(step.to)*time.Second})
+		}
+		if _, got := c.Receive(privacy.New(catalog.Site)); !slices.Equal(got, want) {
+			t.Errorf("after %d s the gaps are %v, want %v", logged, got, want)
 		}
 	}
 }
@@ -173,6 +197,38 @@ func TestAPeersCellsAreUntrusted(t *testing.T) {
 	huge := signal.Block{Cells: make([]signal.Cell, maxCells+1)}
 	if err := c.ask(t, listen(t, reply(headerOf("d", now), huge))); !errors.As(err, new(incompatible)) {
 		t.Errorf("a block past the limit gives the error %v", err)
+	}
+}
+
+func TestAPeersOutlinesAreUntrusted(t *testing.T) {
+	now := time.Now()
+	h := headerOf("b", now.Add(time.Minute))
+	for _, change := range []func(*incidents.Outline){
+		func(o *incidents.Outline) { o.Nodes, o.Teller = "b\x1b[2J", "a" },
+		func(o *incidents.Outline) { o.ID = "$(reboot)" },
+		func(o *incidents.Outline) { o.Cause = "made up" },
+		func(o *incidents.Outline) { o.Severity = "made up" },
+		func(o *incidents.Outline) { o.End += time.Hour },
+		func(o *incidents.Outline) { o.Start += time.Hour },
+	} {
+		o := incidents.Outline{ID: "20260501T120000Z-etcd_disk-0000", Cause: catalog.EtcdDisk, Severity: catalog.Warning, Start: h.Now - time.Minute, End: h.Now}
+		change(&o)
+		h.Incidents = append(h.Incidents, o)
+	}
+	c := newNode("a")
+	testlog.Must(t, c.ask(t, listen(t, reply(h))))
+	if got := c.Outlines(); len(got) != 1 || got[0].Teller != "b" || strings.Contains(got[0].Nodes, "\x1b") || signal.TimeOf(got[0].End).Sub(now).Abs() > 3*time.Second {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAReplyThatBreaksOffIsNoAnswer(t *testing.T) {
+	address := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", "100000")
+		reply(headerOf("b", time.Now()))(w, r)
+	}))
+	if err := newNode("a").ask(t, address); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got the error %v", err)
 	}
 }
 
@@ -364,7 +420,9 @@ func FuzzCells(f *testing.F) {
 
 func FuzzReply(f *testing.F) {
 	now := time.Now()
-	f.Add(encode(headerOf("b", now), slowSync(now), signal.Block{}, signal.Block{Cells: make([]signal.Cell, 2)}))
+	h := headerOf("b", now)
+	h.Incidents = []incidents.Outline{{ID: "20260501T120000Z-etcd_disk-0000", Cause: catalog.EtcdDisk, Severity: catalog.Warning, Start: 1, End: h.Now}}
+	f.Add(encode(h, slowSync(now), signal.Block{}, signal.Block{Cells: make([]signal.Cell, 2)}))
 	f.Fuzz(judgeReply)
 }
 
@@ -375,10 +433,11 @@ func judgeReply(t *testing.T, reply []byte) {
 		return
 	}
 	judge := diagnosis.NewJudge(policy)
-	for _, b := range c.Receive(policy) {
+	blocks, _ = c.Receive(policy)
+	for _, b := range blocks {
 		judge.Take(b)
 	}
-	if _, err := json.Marshal(judge.Incidents(false)); err != nil {
+	if _, err := json.Marshal(incidents.WithPeers(judge.Incidents(false), c.Outlines(), now)); err != nil {
 		t.Error(err)
 	}
 }

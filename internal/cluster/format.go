@@ -6,6 +6,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 )
 
@@ -25,6 +26,7 @@ type header struct {
 	// First is the number, within the Run, of the first block that follows.
 	First            int
 	Blind, KeyDigest string
+	Incidents        []incidents.Outline
 }
 
 // A log's words need not be UTF-8, and are cleaned where they are shown. Only options out of their range would fail.

@@ -135,7 +135,7 @@ func (c *Cluster) keepPulling(ctx context.Context, p *peer) {
 	}
 }
 
-// pull returns how many cells came.
+// pull returns how many cells came, or would have had room in the reply.
 func (c *Cluster) pull(ctx context.Context, client *client, p *peer) (cells int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -156,11 +156,12 @@ func (c *Cluster) pull(ctx context.Context, client *client, p *peer) (cells int,
 	p.reply.Reset()
 	_, readErr := p.reply.ReadFrom(io.LimitReader(reply, maxReplyBytes))
 	h, blocks, cells, err := decode(p.reply.Bytes())
-	if p.reply.Cap() > usualReplyBytes {
+	if cells = max(cells, p.reply.Len()/(maxReplyBytes/maxCells)); p.reply.Cap() > usualReplyBytes {
 		p.reply = bytes.Buffer{}
 	}
 	if err != nil {
 		return cells, cmp.Or(readErr, error(incompatible{err}))
 	}
-	return cells, c.take(p, h, blocks, sent, answered)
+	// A peer whose reply breaks off has more than we have heard.
+	return cells, cmp.Or(c.take(p, h, blocks, sent, answered), readErr)
 }

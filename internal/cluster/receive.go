@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/privacy"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
@@ -27,14 +28,17 @@ type node struct {
 	// inbox waits for Receive.
 	inbox      []signal.Block
 	inboxCells int
+	gap        signal.Gap
 	minutes    []report.Minute
+	incidents  []incidents.Outline
 }
 
 // take keeps the blocks of a reply that have not come before.
 func (c *Cluster) take(p *peer, h header, blocks []signal.Block, sent, answered time.Time) error {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	h.Node = signal.Clean(h.Node)
+	outlines := h.Incidents[:min(len(h.Incidents), incidents.MaxOutlines)]
+	h.Node, h.Incidents = signal.Clean(h.Node), nil
 	maps.DeleteFunc(c.nodes, func(name string, n *node) bool {
 		return name != c.opts.Node && time.Since(n.heard) > report.MinutesKept
 	})
@@ -65,6 +69,19 @@ func (c *Cluster) take(p *peer, h header, blocks []signal.Block, sent, answered 
 	from, to := signal.MomentOf(sent), signal.MomentOf(answered)
 	if ours := h.Now + n.behind; ours < from-time.Second || ours > to+time.Second {
 		n.behind = (from + (to-from)/2 - h.Now).Round(time.Second)
+	}
+	if len(blocks) > 0 && len(n.latest) > 0 && h.First > n.next {
+		// It no longer has the blocks between.
+		if from := slices.Max(slices.Collect(maps.Values(n.latest))) + time.Second; from < blocks[0].Start {
+			n.gap = signal.Gap{Node: h.Node, From: from + n.behind, To: min(blocks[0].Start, h.Now) + n.behind}
+		}
+	}
+	n.incidents = nil
+	for _, o := range outlines {
+		if o.IsValid() && o.End <= h.Now+time.Minute {
+			o.Start, o.End, o.Nodes, o.Teller = o.Start+n.behind, o.End+n.behind, signal.Clean(o.Nodes), h.Node
+			n.incidents = append(n.incidents, o)
+		}
 	}
 	for i, b := range blocks {
 		if h.First+i < n.next {
@@ -124,8 +141,19 @@ func (n *node) count(cell *signal.Cell) {
 	n.minutes = n.minutes[max(len(n.minutes)-int(report.MinutesKept/time.Minute), 0):]
 }
 
-// Receive returns what the peers have sent since the last call, in the order of time and as a policy shows it. It gives the policy the cluster's key.
-func (c *Cluster) Receive(policy *privacy.Policy) (blocks []signal.Block) {
+// Outlines returns the incidents that the peers have last told of.
+func (c *Cluster) Outlines() (all []incidents.Outline) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(c.nodes)) {
+		all = append(all, c.nodes[name].incidents...)
+	}
+	return all
+}
+
+// Receive returns what the peers have sent since the last call, in the order of time and as a policy shows it, and what they could not send.
+// It gives the policy the cluster's key.
+func (c *Cluster) Receive(policy *privacy.Policy) (blocks []signal.Block, gaps []signal.Gap) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	if !bytes.Equal(policy.Key, c.key) {
@@ -140,6 +168,9 @@ func (c *Cluster) Receive(policy *privacy.Policy) (blocks []signal.Block) {
 	}
 	for _, n := range c.nodes {
 		blocks, n.inbox, n.inboxCells = append(blocks, n.inbox...), nil, 0
+		if n.gap.Node != "" {
+			gaps, n.gap = append(gaps, n.gap), signal.Gap{}
+		}
 	}
 	for _, b := range blocks {
 		for i := range b.Cells {
@@ -149,5 +180,5 @@ func (c *Cluster) Receive(policy *privacy.Policy) (blocks []signal.Block) {
 		}
 	}
 	slices.SortStableFunc(blocks, func(a, b signal.Block) int { return cmp.Compare(a.Start, b.Start) })
-	return blocks
+	return blocks, gaps
 }

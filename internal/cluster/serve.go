@@ -11,6 +11,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 )
 
@@ -34,6 +35,13 @@ func (c *Cluster) Publish(b signal.Block) {
 	}
 }
 
+// Tell offers the outlines of this exporter's incidents to its peers.
+func (c *Cluster) Tell(outlines []incidents.Outline) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.told = outlines
+}
+
 // ServeHTTP gives the blocks from the number in the parameter "from", or all if "run" is not this one.
 func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h := header{Version: version, Node: c.opts.Node, Run: c.run, Blind: c.opts.Blind()}
@@ -50,6 +58,7 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.First = min(max(from, c.first), c.first+len(c.own))
 	}
 	blocks := slices.Clone(c.own[h.First-c.first:])
+	h.Incidents = c.told
 	c.lock.Unlock()
 
 	w.Header().Set("Content-Type", "application/cbor-seq")

@@ -65,11 +65,26 @@ func (s *state) describe(r *record, saved bool) (i Incident, told bool) {
 	i.Severity = severityOf(r, all.but(func(c *sign) bool { return c.Actor == r.culprit && c.Actor != "" }), serious)
 	i.Evidence, i.Effects = evidenceOf(r)
 	i.Missing = slices.DeleteFunc(slices.Compact(append(slices.Clone(r.missing), r.trigger.Or(about.Words).Missing)), func(m string) bool { return m == "" })
+	if partial := s.nodesHeardInPart(r.time); len(partial) > 0 && i.RequestsHit > 0 {
+		i.Missing = append(i.Missing, "The audit log of "+wording.List(partial, len(partial))+" for a part of that time, without which the counts may be too low.")
+	}
 	if comingUp {
 		i.Missing = append(i.Missing, "A later log: this is usual for some minutes while pods come up, and the log ends before then.")
 	}
 	s.blame(&i, r)
 	return i, true
+}
+
+// nodesHeardInPart returns those whose audit log has a gap in some time or begins after it does, as a peer's does for an exporter that has just started.
+func (s *state) nodesHeardInPart(t span) (nodes []string) {
+	logs := s.covering(catalog.Audit, t)
+	for _, o := range logs {
+		reachesBack := func(other signal.Origin) bool { return other.Node == o.Node && s.logs[other].from <= t.from+brief }
+		if o.Node != "" && (!slices.ContainsFunc(logs, reachesBack) || s.missed[o.Node].touches(t)) {
+			nodes = append(nodes, o.Node)
+		}
+	}
+	return slices.Compact(nodes)
 }
 
 // word fills in the sentences of the catalogue.

@@ -43,6 +43,8 @@ type Incident struct {
 	// Missing are the logs or flags that would settle what is not certain.
 	Missing  []string `json:"missing"`
 	Timeline Timeline `json:"timeline"`
+	// FoundBy is set if only that node's exporter has the culprit, the evidence and the victims.
+	FoundBy string `json:"found_by,omitempty"`
 
 	Inner `json:"-"`
 }
@@ -61,6 +63,8 @@ type Inner struct {
 	Weight float64        `json:"weight"`
 	// Finding is set for what is none of the causes, and only worth a word.
 	Finding string `json:"-"`
+	// OtherIDs are those that peers have for it.
+	OtherIDs []string `json:"-"`
 }
 
 // Confidence is certain only where a log states the cause, or rules out its look-alikes.

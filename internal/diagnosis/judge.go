@@ -36,6 +36,8 @@ type state struct {
 	// past are the minutes before it. They lack what incidents took, so no fault becomes usual.
 	past []minute
 	logs map[signal.Origin]presence
+	// missed is the latest time of which each node's signals have not come. It is no result of a step, so copies share it.
+	missed map[string]span
 	tracker
 }
 
@@ -54,7 +56,7 @@ type presence struct {
 
 // NewJudge takes the policy under which the signals are recorded.
 func NewJudge(policy *privacy.Policy) *Judge {
-	return &Judge{state: state{policy: policy, rules: rules, logs: map[signal.Origin]presence{}}}
+	return &Judge{state: state{policy: policy, rules: rules, logs: map[signal.Origin]presence{}, missed: map[string]span{}}}
 }
 
 // Take adds a block. Blocks may come in any order, as long as no more than maxWaiting cells come before their time.
@@ -70,6 +72,15 @@ func (j *Judge) Take(b signal.Block) {
 
 // IsLate reports whether a block's minute has been judged for good.
 func (j *Judge) IsLate(b signal.Block) bool { return b.Start < j.end-step }
+
+// Miss says that some of a node's blocks will never be taken.
+func (j *Judge) Miss(g signal.Gap) {
+	t := span{g.From, g.To}
+	if before, known := j.missed[g.Node]; known && before.wider(step, step).touches(t) {
+		t = t.with(before)
+	}
+	j.missed[g.Node] = t
+}
 
 // Settle judges for good what was logged in the whole minutes before a time.
 func (j *Judge) Settle(before signal.Moment) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 )
 
@@ -64,6 +65,22 @@ func TestAFloodThatIsConfinedEnds(t *testing.T) {
 	if len(got) != 2 || got[0].Cause != catalog.RequestFlood || signal.MomentOf(got[0].End.Time) > confined+2*time.Minute ||
 		got[1].Harmful() || got[1].Culprit != culprit || !strings.Contains(got[1].Summary, "contained") {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestCountsThatLackSomeOfANodesMinutesSaySo(t *testing.T) {
+	whole := read(t, "etcd-disk").lasting(10 * time.Minute)
+	from, to := whole.span()
+	for name, c := range map[string]struct {
+		since, gap signal.Moment
+		want       bool
+	}{"an earlier gap": {from, from - time.Hour, false}, "a gap": {from, to - 5*time.Minute, true}, "a late start": {to - 3*time.Minute, from - time.Hour, true}} {
+		got := slices.Concat(whole.onNode("a"), whole.between(c.since, to).onNode("b")).judged(func(j *diagnosis.Judge) {
+			j.Miss(signal.Gap{Node: "b", From: c.gap, To: c.gap + time.Minute})
+		})
+		if len(got) != 1 || strings.Contains(strings.Join(got[0].Missing, " "), "The audit log of b for a part") != c.want {
+			t.Errorf("%s: %+v", name, got)
+		}
 	}
 }
 

@@ -37,6 +37,8 @@ type judge struct {
 	// news is set while there are blocks that no judgement has seen, and the next is due at next.
 	news bool
 	next time.Time
+	// joined is when peers that start with us have had the time to send their backlog. Nothing is judged for good before.
+	joined time.Time
 	// sealed is when the recorder last handed on its blocks.
 	sealed time.Time
 	// newest is the time of the newest record, and read is when we read it, by our own clock.
@@ -67,6 +69,9 @@ func (j *judge) begin(now time.Time) {
 	}
 	if j.read.After(now) {
 		j.read = now
+	}
+	if j.cluster != nil {
+		j.joined = now.Add(lateBy)
 	}
 	j.recent.Lock()
 	if j.newest = j.recent.span().End; j.skipBacklog && !j.newest.IsZero() {
@@ -104,7 +109,7 @@ func (j *judge) tick(now time.Time, read bool) (changed bool) {
 		// What has not been judged may keep an incident open.
 		return false
 	}
-	clocks := incidents.Clocks{Now: now, Logs: j.newest.Add(now.Sub(j.read)), Heard: j.heard}
+	clocks := incidents.Clocks{Now: now, Logs: j.newest.Add(now.Sub(j.read)), Heard: j.heard, Joined: j.joined}
 	if clocks.Logs.After(now) {
 		clocks.Logs = now
 	}
@@ -124,7 +129,7 @@ func (j *judge) judge(now time.Time) {
 	// The logs are read one after the other, so one that is behind may yet tell of any time.
 	newest := slices.MinFunc([]time.Time{j.newest, now}, time.Time.Compare)
 	caughtUp := lag < behindBytes && !newest.IsZero()
-	if caughtUp {
+	if caughtUp && !now.Before(j.joined) {
 		j.Settle(signal.MomentOf(newest.Add(-lateBy)))
 	}
 	read := j.read
@@ -137,5 +142,8 @@ func (j *judge) judge(now time.Time) {
 		j.tracker.Settle(newest)
 		j.Forget(newest.Add(-j.recent.kept))
 		j.recent.summary.Forget(newest.Add(-j.recent.kept))
+	}
+	if j.cluster != nil {
+		j.cluster.Tell(j.tracker.Outlines())
 	}
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/cluster"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/incidents"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/report"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 )
@@ -49,13 +51,19 @@ func (e *Exporter) Peers() []report.Peer {
 	return e.judge.cluster.Peers()
 }
 
-// receive takes the peers' blocks. What comes after its minute has been judged for good stays a gap: alone, it would look like another incident.
+// receive takes the peers' blocks. What comes after its minute has been judged for good is left out: alone, it would look like another incident.
+// The peer's outlines tell of what it showed.
 func (j *judge) receive(now time.Time) {
 	if j.cluster == nil {
 		return
 	}
-	for _, b := range j.cluster.Receive(j.recent.summary.Policy) {
+	blocks, gaps := j.cluster.Receive(j.recent.summary.Policy)
+	for _, g := range gaps {
+		j.Miss(g)
+	}
+	for _, b := range blocks {
 		if j.IsLate(b) {
+			j.Miss(signal.Gap{Node: b.Cells[0].Node, From: b.Start, To: b.Start + time.Second})
 			continue
 		}
 		j.Take(b)
@@ -70,4 +78,12 @@ func (j *judge) receive(now time.Time) {
 			}
 		}
 	}
+}
+
+// all returns the incidents that we know, and those of which only a peer does.
+func (j *judge) all() []diagnosis.Incident {
+	if j.cluster == nil {
+		return j.tracker.All()
+	}
+	return incidents.WithPeers(j.tracker.All(), j.cluster.Outlines(), time.Now())
 }

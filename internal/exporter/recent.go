@@ -88,7 +88,7 @@ func (r *recent) idle() (released bool) {
 func (e *Exporter) Incidents() []diagnosis.Incident {
 	e.recent.Lock()
 	defer e.recent.Unlock()
-	return e.judge.tracker.All()
+	return e.judge.all()
 }
 
 // Report calls use with the part of the live summary that lies in a window, and within Options.ReportWindow, with
@@ -112,7 +112,7 @@ func (e *Exporter) Report(window tables.Window, use func(s *tables.Summary, foun
 			foreign |= name.kind
 		}
 	}
-	use(r.summary.Cut(window), e.judge.tracker.All(), foreign)
+	use(r.summary.Cut(window), e.judge.all(), foreign)
 	r.rested = time.Now().Add(restFactor * time.Since(began))
 }
 

@@ -17,11 +17,12 @@ func Find(all []diagnosis.Incident, id string) (diagnosis.Incident, bool) {
 	cause, _, _ := strings.Cut(name, "-")
 	at, err := time.Parse(diagnosis.IDTime, stamp)
 	distance := func(i diagnosis.Incident) time.Duration { return max(i.Start.Sub(at), at.Sub(i.End.Time), 0) }
+	isNamed := func(i diagnosis.Incident) bool { return i.ID == id || slices.Contains(i.OtherIDs, id) }
 	likeness := func(i diagnosis.Incident) int {
-		return slices.Index([]bool{i.ID == id, strings.HasSuffix(i.ID, "-"+name), string(i.Cause) == cause, true}, true)
+		return slices.Index([]bool{i.ID == id, isNamed(i), strings.HasSuffix(i.ID, "-"+name), string(i.Cause) == cause, true}, true)
 	}
 	near := slices.DeleteFunc(slices.Clone(all), func(i diagnosis.Incident) bool {
-		return i.ID != id && (err != nil || !i.Harmful() || distance(i) > apart)
+		return !isNamed(i) && (err != nil || !i.Harmful() || distance(i) > apart)
 	})
 	if len(near) == 0 {
 		return diagnosis.Incident{}, false

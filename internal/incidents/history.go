@@ -86,6 +86,9 @@ func (t *Tracker) Unmarshal(data []byte, audience catalog.Audience) error {
 		k.Inner, k.Quiet = saved.Inner, saved.OverAt.Sub(k.End.Time)
 		// One that was still going on is revised as before.
 		k.restored = k.Counted && !k.Withdrawn && k.End.Add(endedAfter).Before(s.Settled.Add(settlesAfter))
+		if k.Counted && !k.Withdrawn {
+			k.savedEnd = k.End.Time
+		}
 		t.known = append(t.known, &k)
 	}
 	t.settled = s.Settled

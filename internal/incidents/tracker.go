@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 )
 
@@ -37,6 +39,8 @@ type tracked struct {
 	diagnosis.Incident
 	// restored is set until it grows after a restart. Till then the judgement before counts, as it had the signals of every peer.
 	restored bool
+	// savedEnd is its end in the state file. Judgements since then may lack signals from before it, as peers keep only minutes and logs are rotated.
+	savedEnd time.Time
 	// Counted and Lasted are what the counters have of it. Withdrawn is set if a later judgement did not have it.
 	Counted   bool          `json:"counted,omitempty"`
 	Lasted    time.Duration `json:"lasted,omitempty"`
@@ -67,9 +71,15 @@ func (t *Tracker) Update(judged []diagnosis.Incident, read time.Time) {
 	}
 	judged = Harmful(judged)
 	// The best matches go first, so that of two incidents at one time neither is taken for the other revised.
-	for _, matches := range []func(*tracked, *diagnosis.Incident) bool{isSame, hasNewCulprit, hasNewCause} {
+	for _, matches := range []func(*tracked, *diagnosis.Incident) bool{isSame, isSeenInPart, hasNewCulprit, hasNewCause} {
 		judged = slices.DeleteFunc(judged, func(i diagnosis.Incident) bool {
 			k := t.unite(func(k *tracked) bool { return matches(k, &i) })
+			if k != nil && isSeenInPart(k, &i) {
+				// It tells only how long the incident goes on.
+				end := slices.MaxFunc([]signal.Time{i.End, k.End}, func(a, b signal.Time) int { return a.Compare(b.Time) })
+				i = k.Incident
+				i.End = end
+			}
 			if k != nil && (!i.End.Before(t.settled) && (!k.restored || i.End.After(k.End.Add(5*time.Second))) || k.Summary == "") {
 				k.revise(i, read)
 			} else if k != nil {
@@ -97,34 +107,6 @@ func (t *Tracker) EndBacklog(newest, written time.Time) {
 	}
 }
 
-func isSame(k *tracked, i *diagnosis.Incident) bool {
-	return k.Cause == i.Cause && k.Culprit == i.Culprit && !diagnosis.AreApart(k.Nodes, i.Nodes) && i.Start.Sub(k.End.Time) <= drift && k.Start.Sub(i.End.Time) <= drift
-}
-
-func hasNewCulprit(k *tracked, i *diagnosis.Incident) bool {
-	return k.Cause == i.Cause && hasNewCause(k, i)
-}
-
-func hasNewCause(k *tracked, i *diagnosis.Incident) bool {
-	return !k.found && !i.Start.After(k.OverAt()) && !k.Start.After(i.OverAt())
-}
-
-// unite returns the first incident that matches, or nil. Others of its name that match have turned out to be part of it.
-func (t *Tracker) unite(matches func(*tracked) bool) (first *tracked) {
-	t.known = slices.DeleteFunc(t.known, func(k *tracked) bool {
-		switch {
-		case !matches(k) || first != nil && (k.found || k.Cause != first.Cause || k.Culprit != first.Culprit || diagnosis.AreApart(k.Nodes, first.Nodes)):
-			return false
-		case first == nil:
-			first = k
-			return false
-		}
-		first.Counted, first.Lasted = first.Counted || k.Counted, first.Lasted+k.Lasted
-		return true
-	})
-	return first
-}
-
 func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
 	if i.End.After(k.End.Time) || k.grew.IsZero() {
 		k.grew = read
@@ -137,6 +119,9 @@ func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
 	if i.ID = cmp.Or(k.ID, i.ID); k.found || i.Start.Sub(k.Start.Time) > batch {
 		i.Start = k.Start
 	}
+	if !k.savedEnd.IsZero() && k.Summary != "" && i.Cause == k.Cause && i.RequestsHit < k.RequestsHit {
+		i.RequestsHit, i.Hit, i.Victims, i.Severity = k.RequestsHit, k.Hit, k.Victims, slices.MinFunc([]catalog.Severity{i.Severity, k.Severity}, diagnosis.Worse)
+	}
 	k.Incident, k.found, k.Withdrawn, k.restored = i, true, false, false
 }
 
@@ -144,6 +129,8 @@ func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
 type Clocks struct {
 	// Now is ours, and Logs what the logs' own would show. Heard is the audit log's latest event, if one is followed.
 	Now, Logs, Heard time.Time
+	// Joined is when, by ours, peers that started with us have sent their backlog, which may yet show a cause.
+	Joined time.Time
 }
 
 // isOpen holds an incident whose end would not have shown, as its program is still down or the audit log has not reached it.
@@ -166,7 +153,7 @@ func (t *Tracker) Show(c Clocks) (counted bool) {
 			k.wasActive = true
 		}
 		sure := k.Confidence == diagnosis.Certain && !k.Cause.About().Vague
-		if !k.Counted && (!open || sure && stood || c.Logs.Sub(k.Start.Time) >= unsureFor) {
+		if !k.Counted && (!open || sure && stood || c.Logs.Sub(k.Start.Time) >= unsureFor && !c.Now.Before(c.Joined)) {
 			t.total.With(string(k.Cause)).Add(1)
 			k.Counted, counted = true, true
 		}

@@ -1,6 +1,7 @@
 package incidents
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -112,6 +113,60 @@ func TestAnIncidentCountsOnceHoweverItIsRevised(t *testing.T) {
 				t.Errorf("%s (restarts: %v): %q, want %q", name, restarts, got, c.want)
 			}
 		}
+	}
+}
+
+// After a restart the judge has its own node's logs, but only the last minutes of its peers'.
+func TestAJudgementOnFewerLogsDoesNotUndoTheSavedOne(t *testing.T) {
+	type judgement = []diagnosis.Incident
+	stall := func(cause catalog.Cause, start, end int, hit int64, severity catalog.Severity) diagnosis.Incident {
+		i := incident(cause, "", start, end)
+		i.Kinds, i.Confidence, i.RequestsHit, i.Severity = []catalog.Kind{catalog.InStorage}, diagnosis.Likely, hit, severity
+		return i
+	}
+	const network, slow = catalog.EtcdNetwork, catalog.StorageSlow
+	tracker := NewTracker(users.System)
+	judge := func(now int, judged judgement) {
+		tracker.Update(judged, at(now))
+		tracker.Settle(at(now))
+		tracker.Show(Clocks{Now: at(now), Logs: at(now)})
+	}
+	judge(400, judgement{stall(network, 0, 400, 900, catalog.Critical)})
+	saved, err := tracker.Marshal(catalog.Site)
+	tracker = NewTracker(users.System)
+	testlog.Must(t, errors.Join(err, tracker.Unmarshal(saved, catalog.Site)))
+
+	for _, step := range []struct {
+		now    int
+		judged judgement
+	}{
+		{405, judgement{stall(slow, 0, 405, 300, catalog.Warning)}},
+		{410, judgement{stall(catalog.ApiserverStarved, 0, 410, 310, catalog.Warning)}},
+		{420, judgement{stall(slow, 0, 280, 200, catalog.Warning), stall(network, 270, 420, 400, catalog.Warning)}},
+	} {
+		judge(step.now, step.judged)
+		if got, want := shown(t, tracker.Metrics), fmt.Sprint("etcd_network=1 / etcd_network=1 / etcd_network=", step.now); got != want {
+			t.Errorf("at %d s: %q, want %q", step.now, got, want)
+		}
+		if all := tracker.All(); len(all) != 1 || all[0].RequestsHit != 900 || all[0].Severity != catalog.Critical {
+			t.Errorf("at %d s: %+v", step.now, all)
+		}
+	}
+	judge(700, judgement{stall(network, 270, 420, 400, catalog.Warning), stall(slow, 600, 700, 50, catalog.Warning)})
+	if got, want := shown(t, tracker.Metrics), "storage_slow=1 / etcd_network=1 storage_slow=1 / etcd_network=420 storage_slow=100"; got != want {
+		t.Errorf("with new trouble: %q, want %q", got, want)
+	}
+}
+
+func TestAVagueCauseIsNotCountedBeforePeersHaveJoined(t *testing.T) {
+	tracker := NewTracker(users.System)
+	for n, cause := range []catalog.Cause{catalog.StorageSlow, catalog.EtcdNetwork} {
+		now := at(300 + 10*n)
+		tracker.Update([]diagnosis.Incident{incident(cause, "", 0, 300+10*n)}, now)
+		tracker.Show(Clocks{Now: now, Logs: now, Joined: at(360)})
+	}
+	if got, want := shown(t, tracker.Metrics), "etcd_network=1 / etcd_network=1 / etcd_network=310"; got != want {
+		t.Errorf("%q, want %q", got, want)
 	}
 }
 

@@ -105,6 +105,12 @@ type Block struct {
 	Cells []Cell
 }
 
+// Gap is a time of which a node's blocks are lost.
+type Gap struct {
+	Node     string
+	From, To Moment
+}
+
 // Shown returns the Cell as a policy shows it, with each name clean and bounded. A field that it does not list is dropped.
 func (c *Cell) Shown(p *privacy.Policy, names *Names) Cell {
 	show := func(sort catalog.Sort, name string) string { return p.Show(sort, Clean(name)) }

@@ -54,7 +54,7 @@ function incidentCard(incident, open, brief) {
     labelled("Where", incident.where), labelled("Hit", incident.hit), labelled("Worst", worstStall(incident)),
     !open && labelled("Then", incident.effects.slice(0, 2).map((effect) => effect.text.split(" It says: ")[0]).join(" ")),
     labelled("Next", incident.next), incident.command && copyable(incident.command, ".command"),
-    el("p.controls.actions", button(".link", "more", choose, open ? "Close" : "Zoom to it, and show the evidence and who was hit"),
+    el("p.controls.actions", button(".link", "more", choose, open ? "Close" : `Zoom to it${incident.found_by ? "" : ", and show the evidence and who was hit"}`),
       button(".link", "markdown", () => copy(incident.markdown), "Copy as Markdown")),
     open && incidentDetails(incident),
   ]));
@@ -72,6 +72,7 @@ function incidentDetails(incident) {
   const part = (title, ...content) => content.flat().some(Boolean) && [keyed(title, el("dt", title)), keyed(title, el("dd", content))];
   const instances = incident.instances.map((instance) => ({ ...instance, name: instance.pod || instance.address || "" }));
   const column = (title, name) => instances.some((row) => row[name]) && { title, value: (row) => row[name] || "", cell: (row) => row[name] && copyable(row[name]) };
+  if (incident.found_by) return el("dl", part("Cause", filterName("cause", incident.cause)));
   return el("dl",
     part("Cause", filterName("cause", incident.cause), ` (${incident.confidence})`),
     part("Culprit", !incident.culprit ? "The logs show none." : filter ? filterName(filter, incident.culprit) : copyable(incident.culprit)),
