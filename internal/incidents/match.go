@@ -14,8 +14,11 @@ func isSame(k *tracked, i *diagnosis.Incident) bool {
 
 // isSeenInPart reports whether a judgement after a restart has a weaker cause for the trouble that the run before had explained.
 func isSeenInPart(k *tracked, i *diagnosis.Incident) bool {
-	isWeaker := i.Cause != k.Cause && !k.Cause.About().Vague && (i.Cause.About().Vague || i.Confidence == diagnosis.Likely)
-	return isWeaker && i.Start.Before(k.savedEnd) && i.End.After(k.Start.Time) && i.Recurrences <= k.Recurrences && len(i.Kinds) > 0 && slices.Contains(k.Kinds, i.Kinds[0])
+	// With enough new evidence, one guess may correct another.
+	isGuess := i.Confidence == diagnosis.Likely && i.End.Sub(k.savedEnd) < revisedAfter
+	isWeaker := i.Cause != k.Cause && !k.Cause.About().Vague && (i.Cause.About().Vague || isGuess)
+	isWithin := i.Start.Before(k.savedEnd) && i.End.After(k.Start.Time) && i.Recurrences <= k.Recurrences && (!k.found || !i.End.After(k.End.Add(drift)))
+	return isWeaker && isWithin && !diagnosis.AreApart(k.Nodes, i.Nodes) && len(i.Kinds) > 0 && slices.Contains(k.Kinds, i.Kinds[0])
 }
 
 func hasNewCulprit(k *tracked, i *diagnosis.Incident) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
@@ -18,7 +19,11 @@ func named(cause catalog.Cause, node string, start, end int) diagnosis.Incident 
 }
 
 func TestAPeersIncidentIsListedOnceAndItsLinkOpens(t *testing.T) {
-	const disk, slow = catalog.EtcdDisk, catalog.StorageSlow
+	const disk, slow, flood = catalog.EtcdDisk, catalog.StorageSlow, catalog.RequestFlood
+	by := func(culprit string, i diagnosis.Incident) diagnosis.Incident {
+		i.Culprit = culprit
+		return i
+	}
 	type all = []diagnosis.Incident
 	for name, c := range map[string]struct {
 		own  all
@@ -33,6 +38,10 @@ func TestAPeersIncidentIsListedOnceAndItsLinkOpens(t *testing.T) {
 		"we know more":               {all{named(disk, "a", 600, 900)}, named(slow, "", 0, 900), "*etcd_disk"},
 		"ours is on another node":    {all{named(disk, "b", 1, 20)}, named(disk, "a", 0, 20), "*etcd_disk by a, etcd_disk"},
 		"ours lasts, and is another": {all{named(catalog.AggregatedAPI, "", 0, 900)}, named(disk, "a", 100, 120), "*etcd_disk by a, aggregated_api"},
+		"theirs is vague beside it":  {all{named(catalog.AggregatedAPI, "", 0, 900)}, named(slow, "", 100, 120), "*storage_slow by a, aggregated_api"},
+		"ours has another culprit":   {all{by("ann", named(flood, "", 1, 20))}, by("bob", named(flood, "", 0, 20)), "*request_flood by a, request_flood"},
+		"ours has its culprit":       {all{by("ann", named(flood, "", 1, 20))}, by("ann", named(flood, "", 0, 20)), "*request_flood"},
+		"we have only its start":     {all{named(disk, "a", 1, 20)}, named(disk, "a", 0, 900), "*etcd_disk by a, etcd_disk"},
 	} {
 		peer := NewTracker(users.System)
 		peer.Update(all{c.told}, at(1000))
@@ -48,5 +57,15 @@ func TestAPeersIncidentIsListedOnceAndItsLinkOpens(t *testing.T) {
 		if slices.Sort(got); strings.Join(got, ", ") != c.want || !outlines[0].IsValid() {
 			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestAPeersIncidentGoesOnForAsLongAsItDoesThere(t *testing.T) {
+	crash := named(catalog.ApiserverCrash, "a", 0, 1)
+	crash.Down, crash.Quiet = true, 5*time.Minute
+	peer := NewTracker(users.System)
+	peer.Update([]diagnosis.Incident{crash}, at(1))
+	if got := WithPeers(nil, peer.Outlines(), at(600)); len(got) != 1 || !got[0].Down || !got[0].OverAt().Equal(at(301)) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/users"
 )
 
@@ -17,6 +16,8 @@ const (
 	settlesAfter = 10 * time.Minute
 	// unsureFor is how long an open incident whose cause may yet change is not counted. A counter cannot take it back.
 	unsureFor = time.Minute
+	// revisedAfter so much evidence since a restart, the judge needs none from before it.
+	revisedAfter = 3 * time.Minute
 	// drift is how far two judgements of one incident may miss each other.
 	drift = 2 * time.Second
 	// heldFor is how long an incident stays open when the logs have stopped in it, and batch how far the audit log may lag.
@@ -75,10 +76,7 @@ func (t *Tracker) Update(judged []diagnosis.Incident, read time.Time) {
 		judged = slices.DeleteFunc(judged, func(i diagnosis.Incident) bool {
 			k := t.unite(func(k *tracked) bool { return matches(k, &i) })
 			if k != nil && isSeenInPart(k, &i) {
-				// It tells only how long the incident goes on.
-				end := slices.MaxFunc([]signal.Time{i.End, k.End}, func(a, b signal.Time) int { return a.Compare(b.Time) })
-				i = k.Incident
-				i.End = end
+				i = k.goingOnAs(i)
 			}
 			if k != nil && (!i.End.Before(t.settled) && (!k.restored || i.End.After(k.End.Add(5*time.Second))) || k.Summary == "") {
 				k.revise(i, read)
@@ -107,6 +105,27 @@ func (t *Tracker) EndBacklog(newest, written time.Time) {
 	}
 }
 
+// goingOnAs returns the incident with its own cause and words, and the course of a part of it.
+func (k *tracked) goingOnAs(part diagnosis.Incident) diagnosis.Incident {
+	i := withHarmOf(k.Incident, part)
+	if !k.found {
+		i.Quiet, i.Down = part.Quiet, part.Down
+	}
+	if part.End.After(i.End.Time) {
+		i.End = part.End
+	}
+	return i
+}
+
+// withHarmOf takes the worse of two accounts of one incident, as each may lack some signals.
+func withHarmOf(i, other diagnosis.Incident) diagnosis.Incident {
+	if other.RequestsHit > i.RequestsHit {
+		i.RequestsHit, i.Hit, i.Victims = other.RequestsHit, other.Hit, other.Victims
+	}
+	i.Severity = slices.MinFunc([]catalog.Severity{i.Severity, other.Severity}, diagnosis.Worse)
+	return i
+}
+
 func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
 	if i.End.After(k.End.Time) || k.grew.IsZero() {
 		k.grew = read
@@ -120,7 +139,7 @@ func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
 		i.Start = k.Start
 	}
 	if !k.savedEnd.IsZero() && k.Summary != "" && i.Cause == k.Cause && i.RequestsHit < k.RequestsHit {
-		i.RequestsHit, i.Hit, i.Victims, i.Severity = k.RequestsHit, k.Hit, k.Victims, slices.MinFunc([]catalog.Severity{i.Severity, k.Severity}, diagnosis.Worse)
+		i = withHarmOf(i, k.Incident)
 	}
 	k.Incident, k.found, k.Withdrawn, k.restored = i, true, false, false
 }

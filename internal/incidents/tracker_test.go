@@ -119,42 +119,60 @@ func TestAnIncidentCountsOnceHoweverItIsRevised(t *testing.T) {
 // After a restart the judge has its own node's logs, but only the last minutes of its peers'.
 func TestAJudgementOnFewerLogsDoesNotUndoTheSavedOne(t *testing.T) {
 	type judgement = []diagnosis.Incident
-	stall := func(cause catalog.Cause, start, end int, hit int64, severity catalog.Severity) diagnosis.Incident {
+	const network, slow, starved = catalog.EtcdNetwork, catalog.StorageSlow, catalog.ApiserverStarved
+	// A thousand requests make one critical.
+	stall := func(cause catalog.Cause, start, end int, hit int64) diagnosis.Incident {
 		i := incident(cause, "", start, end)
-		i.Kinds, i.Confidence, i.RequestsHit, i.Severity = []catalog.Kind{catalog.InStorage}, diagnosis.Likely, hit, severity
+		if i.Kinds, i.Confidence, i.RequestsHit = []catalog.Kind{catalog.InStorage}, diagnosis.Likely, hit; hit < 1000 {
+			i.Severity = catalog.Warning
+		}
 		return i
 	}
-	const network, slow = catalog.EtcdNetwork, catalog.StorageSlow
-	tracker := NewTracker(users.System)
-	judge := func(now int, judged judgement) {
-		tracker.Update(judged, at(now))
-		tracker.Settle(at(now))
-		tracker.Show(Clocks{Now: at(now), Logs: at(now)})
-	}
-	judge(400, judgement{stall(network, 0, 400, 900, catalog.Critical)})
-	saved, err := tracker.Marshal(catalog.Site)
-	tracker = NewTracker(users.System)
-	testlog.Must(t, errors.Join(err, tracker.Unmarshal(saved, catalog.Site)))
-
-	for _, step := range []struct {
-		now    int
-		judged judgement
+	down := stall(network, 0, 400, 20)
+	down.Down = true
+	for name, c := range map[string]struct {
+		saved      diagnosis.Incident
+		judgements []judgement
+		now        int
+		want, harm string
 	}{
-		{405, judgement{stall(slow, 0, 405, 300, catalog.Warning)}},
-		{410, judgement{stall(catalog.ApiserverStarved, 0, 410, 310, catalog.Warning)}},
-		{420, judgement{stall(slow, 0, 280, 200, catalog.Warning), stall(network, 270, 420, 400, catalog.Warning)}},
+		"without peers": {stall(network, 0, 400, 1500), []judgement{{stall(slow, 0, 405, 300)}}, 405, "etcd_network=1 / etcd_network=1 / etcd_network=405", "critical 1500"},
+		"a wrong guess": {stall(network, 0, 400, 1500), []judgement{{stall(starved, 0, 405, 300)}}, 405, "etcd_network=1 / etcd_network=1 / etcd_network=405", "critical 1500"},
+		"peers are back": {
+			stall(network, 0, 400, 1500), []judgement{{stall(slow, 0, 405, 300)}, {stall(slow, 0, 280, 200), stall(network, 270, 420, 400)}}, 420,
+			"etcd_network=1 / etcd_network=1 / etcd_network=420", "critical 1500",
+		},
+		"it gets worse":  {stall(network, 0, 400, 20), []judgement{{stall(slow, 0, 500, 5000)}}, 500, "etcd_network=1 / etcd_network=1 / etcd_network=500", "critical 5000"},
+		"it is up again": {down, []judgement{{stall(slow, 0, 450, 20)}}, 500, " / etcd_network=1 / etcd_network=450", "warning 20"},
+		"new evidence corrects it": {
+			stall(starved, 0, 400, 20), []judgement{{stall(network, 0, 700, 50)}}, 700, "etcd_network=1 / apiserver_starved=1 / apiserver_starved=400 etcd_network=300", "warning 50",
+		},
+		"another goes on beside it": {
+			stall(starved, 0, 400, 20), []judgement{{stall(starved, 0, 400, 20), stall(network, 395, 500, 2000)}}, 500,
+			"etcd_network=1 / apiserver_starved=1 etcd_network=1 / apiserver_starved=400 etcd_network=105", "critical 2000",
+		},
+		"another follows": {
+			stall(network, 0, 400, 20), []judgement{{stall(slow, 0, 400, 10), stall(slow, 600, 700, 50)}}, 700,
+			"storage_slow=1 / etcd_network=1 storage_slow=1 / etcd_network=400 storage_slow=100", "warning 20",
+		},
 	} {
-		judge(step.now, step.judged)
-		if got, want := shown(t, tracker.Metrics), fmt.Sprint("etcd_network=1 / etcd_network=1 / etcd_network=", step.now); got != want {
-			t.Errorf("at %d s: %q, want %q", step.now, got, want)
+		tracker := NewTracker(users.System)
+		judge := func(now int, judged judgement) {
+			tracker.Update(judged, at(now))
+			tracker.Settle(at(now))
+			tracker.Show(Clocks{Now: at(now), Logs: at(now)})
 		}
-		if all := tracker.All(); len(all) != 1 || all[0].RequestsHit != 900 || all[0].Severity != catalog.Critical {
-			t.Errorf("at %d s: %+v", step.now, all)
+		judge(400, judgement{c.saved})
+		saved, err := tracker.Marshal(catalog.Site)
+		tracker = NewTracker(users.System)
+		testlog.Must(t, errors.Join(err, tracker.Unmarshal(saved, catalog.Site)))
+		for _, judged := range c.judgements {
+			judge(c.now, judged)
 		}
-	}
-	judge(700, judgement{stall(network, 270, 420, 400, catalog.Warning), stall(slow, 600, 700, 50, catalog.Warning)})
-	if got, want := shown(t, tracker.Metrics), "storage_slow=1 / etcd_network=1 storage_slow=1 / etcd_network=420 storage_slow=100"; got != want {
-		t.Errorf("with new trouble: %q, want %q", got, want)
+		worst := tracker.All()[0]
+		if got, harm := shown(t, tracker.Metrics), fmt.Sprintf("%s %d", worst.Severity, worst.RequestsHit); got != c.want || harm != c.harm {
+			t.Errorf("%s: %q and %q, want %q and %q", name, got, harm, c.want, c.harm)
+		}
 	}
 }
 
