@@ -28,13 +28,22 @@ func (t *Tracker) forgetOld(now time.Time) {
 	}
 }
 
+// isListed is false of one that was withdrawn, or whose words were dropped as it was restored.
+func (k *tracked) isListed() bool { return !k.Withdrawn && k.Summary != "" }
+
+// shown is down only while a judgement still says so.
+func (k *tracked) shown() diagnosis.Incident {
+	i := k.Incident
+	i.Down = i.Down && k.found
+	return i
+}
+
 // All returns what the metrics tell of, the history before it, and what is only for information. The worst comes first.
 func (t *Tracker) All() []diagnosis.Incident {
 	all := slices.Clone(t.others)
 	for _, k := range t.known {
-		if i := k.Incident; !k.Withdrawn && i.Summary != "" {
-			i.Down = i.Down && k.found
-			all = append(all, i)
+		if k.isListed() {
+			all = append(all, k.shown())
 		}
 	}
 	slices.SortStableFunc(all, diagnosis.WorstFirst)
@@ -86,7 +95,7 @@ func (t *Tracker) Unmarshal(data []byte, audience catalog.Audience) error {
 		k.Inner, k.Quiet = saved.Inner, saved.OverAt.Sub(k.End.Time)
 		// One that was still going on is revised as before.
 		k.restored = k.Counted && !k.Withdrawn && k.End.Add(endedAfter).Before(s.Settled.Add(settlesAfter))
-		if k.Counted && !k.Withdrawn {
+		if k.Counted && k.isListed() {
 			k.savedEnd = k.End.Time
 		}
 		t.known = append(t.known, &k)

@@ -34,10 +34,8 @@ type Outline struct {
 // Outlines returns those of the latest harmful incidents.
 func (t *Tracker) Outlines() (all []Outline) {
 	for _, k := range slices.Backward(t.known) {
-		if !k.Withdrawn && k.Summary != "" && len(all) < MaxOutlines {
-			o := outlineOf(&k.Incident)
-			o.Down = o.Down && k.found
-			all = append(all, o)
+		if k.isListed() && len(all) < MaxOutlines {
+			all = append(all, outlineOf(new(k.shown())))
 		}
 	}
 	return all

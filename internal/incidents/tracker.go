@@ -138,7 +138,7 @@ func (k *tracked) revise(i diagnosis.Incident, read time.Time) {
 	if i.ID = cmp.Or(k.ID, i.ID); k.found || i.Start.Sub(k.Start.Time) > batch {
 		i.Start = k.Start
 	}
-	if !k.savedEnd.IsZero() && k.Summary != "" && i.Cause == k.Cause && i.RequestsHit < k.RequestsHit {
+	if !k.savedEnd.IsZero() && i.Cause == k.Cause && i.RequestsHit < k.RequestsHit {
 		i = withHarmOf(i, k.Incident)
 	}
 	k.Incident, k.found, k.Withdrawn, k.restored = i, true, false, false

@@ -176,6 +176,23 @@ func TestAJudgementOnFewerLogsDoesNotUndoTheSavedOne(t *testing.T) {
 	}
 }
 
+func TestAnIncidentWhoseWordsWereForFewerReadersIsToldAgain(t *testing.T) {
+	stall := func(cause catalog.Cause, end int) []diagnosis.Incident {
+		i := incident(cause, "", 0, end)
+		i.Kinds = []catalog.Kind{catalog.InStorage}
+		return []diagnosis.Incident{i}
+	}
+	before, after := NewTracker(users.System), NewTracker(users.System)
+	before.Update(stall(catalog.EtcdDisk, 400), at(400))
+	before.Show(Clocks{Now: at(400), Logs: at(400)})
+	saved, err := before.Marshal(catalog.Site - 1)
+	testlog.Must(t, errors.Join(err, after.Unmarshal(saved, catalog.Site)))
+	after.Update(stall(catalog.StorageSlow, 405), at(405))
+	if all := after.All(); len(all) != 1 || all[0].Severity != catalog.Critical {
+		t.Errorf("got %+v", all)
+	}
+}
+
 func TestAVagueCauseIsNotCountedBeforePeersHaveJoined(t *testing.T) {
 	tracker := NewTracker(users.System)
 	for n, cause := range []catalog.Cause{catalog.StorageSlow, catalog.EtcdNetwork} {
