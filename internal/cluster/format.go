@@ -13,7 +13,7 @@ import (
 const (
 	// Path is where peers ask. A reply is a sequence in CBOR, which costs a quarter of what JSON does to read: a header, and then blocks.
 	Path = "/api/v1/signals"
-	// version changes when an older exporter would misread a reply. The names of signal.Block's fields are a part of it.
+	// version changes when an older exporter would misread a reply. The names of the fields of header and signal.Block are a part of it.
 	version = 2
 	// keyHeader offers a peer the key of the stand-ins.
 	keyHeader = "Stand-In-Key"

@@ -70,19 +70,10 @@ func (c *Cluster) take(p *peer, h header, blocks []signal.Block, sent, answered 
 	if ours := h.Now + n.behind; ours < from-time.Second || ours > to+time.Second {
 		n.behind = (from + (to-from)/2 - h.Now).Round(time.Second)
 	}
-	if len(blocks) > 0 && len(n.latest) > 0 && h.First > n.next {
-		// It no longer has the blocks between.
-		if from := slices.Max(slices.Collect(maps.Values(n.latest))) + time.Second; from < blocks[0].Start {
-			n.gap = signal.Gap{Node: h.Node, From: from + n.behind, To: min(blocks[0].Start, h.Now) + n.behind}
-		}
+	if len(blocks) > 0 && h.First > n.next {
+		n.noteGap(h, blocks[0].Start)
 	}
-	n.incidents = nil
-	for _, o := range outlines {
-		if o.IsValid() && o.End <= h.Now+time.Minute {
-			o.Start, o.End, o.Nodes, o.Teller = o.Start+n.behind, o.End+n.behind, signal.Clean(o.Nodes), h.Node
-			n.incidents = append(n.incidents, o)
-		}
-	}
+	n.keepOutlines(h, outlines)
 	for i, b := range blocks {
 		if h.First+i < n.next {
 			continue
@@ -97,6 +88,27 @@ func (c *Cluster) take(p *peer, h header, blocks []signal.Block, sent, answered 
 	}
 	p.latest.First = n.next
 	return nil
+}
+
+// noteGap is for a peer that no longer has the blocks before some second.
+func (n *node) noteGap(h header, until signal.Moment) {
+	if len(n.latest) == 0 {
+		return
+	}
+	if from := slices.Max(slices.Collect(maps.Values(n.latest))) + time.Second; from < until {
+		n.gap = signal.Gap{Node: h.Node, From: from + n.behind, To: min(until, h.Now) + n.behind}
+	}
+}
+
+// keepOutlines replaces the node's with the valid ones, set to our clock.
+func (n *node) keepOutlines(h header, outlines []incidents.Outline) {
+	n.incidents = nil
+	for _, o := range outlines {
+		if o.IsValid() && o.End <= h.Now+time.Minute {
+			o.Start, o.End, o.Nodes, o.Teller = o.Start+n.behind, o.End+n.behind, signal.Clean(o.Nodes), h.Node
+			n.incidents = append(n.incidents, o)
+		}
+	}
 }
 
 // keep sets the valid cells of a block to our clock, and puts them in the inbox. Until Receive, each has a Key of its own.

@@ -159,6 +159,7 @@ func (all signs) weight() (sum float64) {
 	return sum
 }
 
+// noKey is that of an empty sign, whose names can then be read like any other's.
 var noKey = new(signal.Key)
 
 func (all signs) total() (sum sign) {

@@ -78,8 +78,8 @@ type source struct {
 
 type filling struct {
 	start Moment
-	// keys are those of the cells, which get them at the end.
 	cells []Cell
+	// keys are those of the cells, which get them at the end.
 	keys  []Key
 	index map[string]int
 	// touched is cleared by Idle.
