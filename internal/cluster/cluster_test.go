@@ -414,7 +414,7 @@ func FuzzCells(f *testing.F) {
 				}
 			}
 		}
-		judgeReply(t, encode(headerOf("b", now), blocks...))
+		testlog.Must(t, judgeReply(t, encode(headerOf("b", now), blocks...)))
 	})
 }
 
@@ -423,14 +423,18 @@ func FuzzReply(f *testing.F) {
 	h := headerOf("b", now)
 	h.Incidents = []incidents.Outline{{ID: "20260501T120000Z-etcd_disk-0000", Cause: catalog.EtcdDisk, Severity: catalog.Warning, Start: 1, End: h.Now}}
 	f.Add(encode(h, slowSync(now), signal.Block{}, signal.Block{Cells: make([]signal.Cell, 2)}))
-	f.Fuzz(judgeReply)
+	f.Fuzz(func(t *testing.T, reply []byte) { _ = judgeReply(t, reply) })
 }
 
-func judgeReply(t *testing.T, reply []byte) {
+// judgeReply returns why a reply is refused.
+func judgeReply(t *testing.T, reply []byte) error {
 	h, blocks, _, err := decode(reply)
 	c, now, policy := newNode("a"), time.Now(), privacy.New(catalog.Site)
-	if err != nil || c.take(new(peer), h, blocks, now, now) != nil {
-		return
+	if err == nil {
+		err = c.take(new(peer), h, blocks, now, now)
+	}
+	if err != nil {
+		return err
 	}
 	judge := diagnosis.NewJudge(policy)
 	blocks, _ = c.Receive(policy)
@@ -440,4 +444,5 @@ func judgeReply(t *testing.T, reply []byte) {
 	if _, err := json.Marshal(incidents.WithPeers(judge.Incidents(false), c.Outlines(), now)); err != nil {
 		t.Error(err)
 	}
+	return nil
 }
