@@ -185,7 +185,7 @@ func TestAnIncidentWhoseWordsWereForFewerReadersIsToldAgain(t *testing.T) {
 	before, after := NewTracker(users.System), NewTracker(users.System)
 	before.Update(stall(catalog.EtcdDisk, 400), at(400))
 	before.Show(Clocks{Now: at(400), Logs: at(400)})
-	saved, err := before.Marshal(catalog.Site - 1)
+	saved, err := before.Marshal(catalog.Private)
 	testlog.Must(t, errors.Join(err, after.Unmarshal(saved, catalog.Site)))
 	after.Update(stall(catalog.StorageSlow, 405), at(405))
 	if all := after.All(); len(all) != 1 || all[0].Severity != catalog.Critical {
