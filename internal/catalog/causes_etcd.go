@@ -46,7 +46,7 @@ var etcdCauses = map[Cause]About{
 	EtcdUnavailable: {
 		Title: "etcd unavailable", Explains: gone, Lasts: []Kind{DialFailed, PeerLost, Unreachable},
 		ExplainsHere: []Kind{Silence},
-		Means:        "A member dies, or connections to it fail, and the culprit is its address. Or etcd logs nothing and no write succeeds while the apiserver runs.",
+		Means:        "A member dies, or connections to it fail. The culprit is its address, or its ID if its peers miss it. Or etcd logs nothing and no write succeeds while the apiserver runs.",
 		Words: Words{
 			Summary: "The apiserver could not connect to etcd.", Command: advice.EtcdStatus,
 			Next: "Check that this member runs, and read the end of its log. Leave the other members as they are while it is down.",

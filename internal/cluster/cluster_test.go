@@ -242,11 +242,13 @@ func TestAReplyThatIsCutOffGivesItsWholeBlocks(t *testing.T) {
 
 // The names in a reply are those of Go's fields. If this fails, raise the version.
 func TestTheFormatIsThatOfItsVersion(t *testing.T) {
-	const want = `{"Start":0,"Cells":[{"Program":"","Node":"","Log":"","Kind":"","Quotes":"","Actor":"","Subject":"","Reason":"","Verb":"","Resource":"","Service":"","Host":"",` +
+	const head = `{"Version":0,"Node":"","Run":"","Now":0,"First":0,"Blind":"","KeyDigest":"",` +
+		`"Incidents":[{"ID":"","Cause":"","Severity":"","Start":0,"End":0,"Quiet":0,"Down":false,"Culprit":0,"Nodes":""}]}`
+	const block = `{"Start":0,"Cells":[{"Program":"","Node":"","Log":"","Kind":"","Quotes":"","Actor":"","Subject":"","Reason":"","Verb":"","Resource":"","Service":"","Host":"",` +
 		`"Count":0,"VerySlow":0,"Seconds":0,"Longest":0,"Late":0,"Began":0,"Last":0,"At":{"Time":0,"File":"","AuditID":"","Line":0,"Offset":0},"Text":""}]}`
-	in := json.NewDecoder(strings.NewReader(want))
+	in := json.NewDecoder(strings.NewReader(head + block))
 	in.DisallowUnknownFields()
-	if err := in.Decode(new(signal.Block)); err != nil || version != 2 {
+	if err := errors.Join(in.Decode(new(header)), in.Decode(new(signal.Block))); err != nil || version != 2 {
 		t.Errorf("version %d: %v", version, err)
 	}
 }

@@ -40,21 +40,25 @@ func read(t testing.TB, name string) *capture {
 	load, _ := captures.LoadOrStore(name, sync.OnceValue(func() *capture {
 		c := new(capture)
 		testlog.Must(t, json.Unmarshal(testlog.ReadFile(t, "incidents/"+name+"/truth.json"), c))
-		saved, err := pipeline.Find([]string{testlog.Root(t, "testdata", "incidents", name)}, nil, time.UTC)
-		testlog.Must(t, err)
-		var recorder *signal.Recorder
-		_, err = pipeline.Read(saved, func() *analysis.Analysis {
-			a := new(analysis.Analysis)
-			recorder = signal.Record(a, nil, func(b signal.Block) { c.logs = append(c.logs, b.Cells...) })
-			return a
-		})
-		testlog.Must(t, err)
-		recorder.Flush()
 		// Signals of several captures are to be those of one cluster.
-		c.logs = c.each(func(s *signal.Cell) { s.Log = filepath.Base(s.Log) })
+		c.logs = signalsIn(t, "incidents", name).each(func(s *signal.Cell) { s.Log = filepath.Base(s.Log) })
 		return c
 	}))
 	return load.(func() *capture)()
+}
+
+func signalsIn(t testing.TB, folder, name string) (all logs) {
+	saved, err := pipeline.Find([]string{testlog.Root(t, "testdata", folder, name)}, nil, time.UTC)
+	testlog.Must(t, err)
+	var recorder *signal.Recorder
+	_, err = pipeline.Read(saved, func() *analysis.Analysis {
+		a := new(analysis.Analysis)
+		recorder = signal.Record(a, nil, func(b signal.Block) { all = append(all, b.Cells...) })
+		return a
+	})
+	testlog.Must(t, err)
+	recorder.Flush()
+	return all
 }
 
 func eachCapture(t *testing.T, test func(*testing.T, *capture, *rand.Rand)) {

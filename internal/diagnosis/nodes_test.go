@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
@@ -15,6 +18,7 @@ import (
 func TestEachFaultOfThreeNodesHasItsNode(t *testing.T) {
 	for name, want := range map[string][]string{
 		"disk-starved-lost":   {"apiserver_starved [cp-3]", "etcd_disk [cp-1]", "etcd_unavailable [cp-1]"},
+		"lost-starved":        {"apiserver_starved [cp-3]", "etcd_unavailable [cp-1]"},
 		"network-two-restart": {"apiserver_starved [cp-3]", "etcd_disk [cp-1]", "etcd_network []"},
 	} {
 		saved, err := pipeline.Find([]string{testlog.Root(t, "testdata", "three-nodes", name)}, nil, time.UTC)
@@ -29,6 +33,24 @@ func TestEachFaultOfThreeNodesHasItsNode(t *testing.T) {
 		}
 		if slices.Sort(got); !slices.Equal(got, want) {
 			t.Errorf("%s has %q, want %q", name, got, want)
+		}
+	}
+}
+
+// A new name would page again, and a pause would end the alert.
+func TestALostMemberKeepsItsNameAndGoesOn(t *testing.T) {
+	for name, lost := range map[string]struct{ at, member string }{
+		"lost-starved":  {"2026-12-31T19:23:14Z", "b143e18635c7a0b0"},
+		"lost-unprobed": {"2026-12-31T19:29:07Z", "2d61a8cde1597df"},
+	} {
+		at, err := time.Parse(time.RFC3339, lost.at)
+		testlog.Must(t, err)
+		all := signalsIn(t, "three-nodes", name)
+		for away := 10 * time.Second; away <= 30*time.Second; away += time.Second {
+			found := slices.DeleteFunc(all.between(0, signal.MomentOf(at)+away).judged(), func(i diagnosis.Incident) bool { return i.Cause != catalog.EtcdUnavailable })
+			if len(found) != 1 || found[0].Culprit != lost.member || found[0].End.Sub(at) < away-5*time.Second {
+				t.Fatalf("%s has after %s: %+v", name, away, found)
+			}
 		}
 	}
 }

@@ -172,18 +172,24 @@ func defragmentation(v *view) []*candidate {
 // the apiserver goes on answering from its cache, does not run or is cut off.
 func frozenEtcd(v *view) []*candidate {
 	return forStalls(v, func(s spell) *candidate {
-		longest := s.of(catalog.InStorage).total()
+		waits := s.of(catalog.InStorage)
+		longest := waits.total()
 		if longest.Longest.Duration() < brief {
 			return nil
 		}
 		inside := span{longest.At.Time - longest.Longest.Duration(), longest.At.Time}.wider(-time.Second/2, -time.Second/2)
-		meanwhile := v.context.from(s.of(catalog.InStorage).by(logOf)[0][0].Origin).where(func(c *sign) bool { return c.Began >= inside.from && c.Last <= inside.to })
+		here := waits.by(logOf)[0][0].Origin
+		meanwhile := v.context.from(here).where(func(c *sign) bool { return c.Began >= inside.from && c.Last <= inside.to })
 		answered := meanwhile.where(isAudited).total()
-		if len(v.covering(catalog.Etcd, s.time)) == 0 || answered.Count == 0 ||
+		// An apiserver that hardly runs finishes no quick write either, but some of its requests get etcd's answer in the end.
+		gotThrough := slices.ContainsFunc(waits.from(here), func(c *sign) bool {
+			return c.Program == catalog.Audit && !isRefused(c) && c.Late > 0 && c.Last >= inside.from && c.Last <= inside.to
+		})
+		if len(v.covering(catalog.Etcd, s.time)) == 0 || answered.Count == 0 || gotThrough ||
 			meanwhile.has(catalog.Writes) || meanwhile.where(isEtcds).total().Count > 1 || v.open.of(catalog.Silence).during(inside).waiting() > inside.length()/2 {
 			return nil
 		}
-		c := &candidate{cause: catalog.EtcdUnavailable, fit: shown, own: s.of(catalog.InStorage)}
+		c := &candidate{cause: catalog.EtcdUnavailable, fit: shown, own: waits}
 		c.trigger.Words = catalog.Words{
 			Summary: "etcd did not answer at all: it was frozen, or cut off from the apiserver.",
 			Next:    "Check that etcd's process runs and is not paused or swapped out, and that the apiserver's node can reach it.",

@@ -136,10 +136,16 @@ func (all signs) from(o signal.Origin) signs {
 	return all.where(func(s *sign) bool { return sameNode(s.Origin, o) })
 }
 
-// subjects leaves out the IDs of etcd's members where it has addresses, as both name the same.
+// subjects names etcd's members by their addresses if it has any, and otherwise by their IDs.
 func (all signs) subjects() []string {
-	if addressed := all.where(func(s *sign) bool { return strings.Contains(s.Subject, ":") }); len(addressed) > 0 && all.has(catalog.PeerLost) {
-		all = addressed
+	addressed := all.names(func(s *sign) string {
+		if s.Kind == catalog.PeerLost {
+			return s.Service
+		}
+		return s.Subject
+	})
+	if len(addressed) > 0 {
+		return addressed
 	}
 	return all.names(subjectOf)
 }

@@ -14,6 +14,7 @@ type message struct {
 	kind   Kind
 	// took and peer are the words before these values in etcd 3.4's text. Later versions have fields for them.
 	took, peer string
+	probe      bool
 }
 
 var messages = []message{
@@ -38,8 +39,10 @@ var messages = []message{
 	{prefix: "peer became inactive", kind: PeerLost},
 	{prefix: "dropped internal Raft message since sending buffer is full", kind: PeerLost},
 	{prefix: "dropped internal raft message to ", kind: PeerLost, peer: "message to"},
-	{prefix: "prober detected unhealthy status", kind: PeerLost},
-	{prefix: "health check for peer ", kind: PeerLost, peer: "for peer"},
+	{prefix: "prober detected unhealthy status", kind: PeerLost, probe: true},
+	{prefix: "health check for peer ", kind: PeerLost, peer: "for peer", probe: true},
+	// The leader asks each member for its version every four seconds, where the prober may take thirty to miss it.
+	{prefix: "failed to reach the peer", kind: PeerLost, peer: "of member", probe: true},
 	{prefix: "prober found high clock drift", kind: ClockDrift},
 	{prefix: "the clock difference against peer ", kind: ClockDrift, peer: "against peer"},
 
@@ -68,7 +71,7 @@ func (r *Record) readMessage(text []byte) {
 		if !hasPrefix(text, m.prefix) {
 			continue
 		}
-		r.Kind, r.Probe = m.kind, hasPrefix(text, "prober detected") || hasPrefix(text, "health check")
+		r.Kind, r.Probe = m.kind, m.probe
 		if m.took != "" {
 			r.Took = durationOf(wordAfter(text, m.took))
 		}

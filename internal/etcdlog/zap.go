@@ -133,7 +133,7 @@ func (d *Decoder) readFields(message []byte, fields *fastjson.Value) {
 		switch string(key) {
 		case "took", "exceeded-duration":
 			r.Took = fieldDuration(v)
-		case "remote-peer-id", "peer-id", "to":
+		case "remote-peer-id", "remote-member-id", "peer-id", "to":
 			r.Peer = v.GetStringBytes()
 		case "current-db-size-bytes", "backend-size-bytes":
 			r.DBSize = max(v.GetInt64(), 0)

@@ -201,9 +201,8 @@ func (r *Recorder) Etcd(f *analysis.EtcdFact) {
 	case etcdlog.Election, etcdlog.LeaderLost, etcdlog.LeaderChanged:
 		n.kind, n.verb = catalog.Election, string(f.Kind)
 	case etcdlog.PeerLost:
-		if n.subject = f.Address; len(f.Address) == 0 {
-			n.subject = f.Peer
-		}
+		// Only some lines have its address, and a culprit that changed its name would page again.
+		n.subject, n.service = f.Peer, f.Address
 	case etcdlog.Died:
 		n.kind, n.text = catalog.EtcdDied, f.Text
 	case etcdlog.SpaceAlarm:

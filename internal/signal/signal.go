@@ -49,7 +49,7 @@ type Key struct {
 	// Subject is what the Kind's Meaning says, and Reason a few fixed words.
 	Subject, Reason string `cbor:",omitempty"`
 	Verb, Resource  string `cbor:",omitempty"`
-	// Service is that of a webhook, or the proxy of an Instance. Host is an Instance's node, or else its address.
+	// Service is that of a webhook, the address of a lost member, or the proxy of an Instance. Host is an Instance's node, or else its address.
 	Service, Host string `cbor:",omitempty"`
 }
 
@@ -118,8 +118,11 @@ func (c *Cell) Shown(p *privacy.Policy, names *Names) Cell {
 	if c.Program != catalog.Audit {
 		actor = catalog.ClientName
 	}
-	if c.Kind == catalog.Instance {
+	switch c.Kind {
+	case catalog.Instance:
 		service = catalog.UserName
+	case catalog.PeerLost:
+		service = catalog.Endpoint
 	}
 	if address, is := strings.CutPrefix(c.Host, AddressMark); is {
 		host = AddressMark + show(catalog.ClientAddress, address)
