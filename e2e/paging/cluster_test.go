@@ -28,6 +28,9 @@ const (
 	// deployer registers the webhook.
 	deployer = "system:serviceaccount:platform:deployer"
 	webhook  = "images.policy.example.com"
+
+	// workers read for each controller. With fewer, an apiserver that was held up would have no backlog to show for it.
+	workers = 3
 )
 
 var (
@@ -223,7 +226,9 @@ func (n *node) startTraffic(t *testing.T) {
 	}
 	for i, user := range controllers {
 		controller, settings := n.client(t, user), fmt.Sprintf("%s/%s-%d?timeout=10s", configMaps, n.name, i)
-		traffic.every(time.Second, func(int) { controller.send(http.MethodGet, settings, "") })
+		for range workers {
+			traffic.every(time.Second, func(int) { controller.send(http.MethodGet, settings, "") })
+		}
 		traffic.every(2*time.Second, func(turn int) {
 			controller.send(http.MethodPatch, settings, fmt.Sprintf(`{"data": {"seen": "%d"}}`, turn))
 		})

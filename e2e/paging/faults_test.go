@@ -62,12 +62,15 @@ func (c *cluster) slowNetwork() *fault {
 	}}
 }
 
-// starve lets the apiserver run for moments. On a fast machine one moment serves all who wait, so a pause must outlast the second that a request may take.
+// starve lets the apiserver run only for as long as two writes take. A fixed time would be all that it needs on one machine, and next to nothing on another.
 func (n *node) starve(t *testing.T) *fault {
 	t.Helper()
 	return &fault{cause: "apiserver_starved", node: n.name, begin: func() func() {
-		turns := newLoops(t)
-		turns.every(8*time.Millisecond, func(int) {
+		turns, writer := newLoops(t), n.client(t, controllers[1])
+		turns.every(time.Millisecond, func(turn int) {
+			for write := range 2 {
+				writer.send(http.MethodPatch, configMaps+"/"+n.name+"-1", fmt.Sprintf(`{"data": {"turn": "%d.%d"}}`, turn, write))
+			}
 			n.Signal(t, syscall.SIGSTOP)
 			time.Sleep(1400 * time.Millisecond)
 			n.Signal(t, syscall.SIGCONT)
