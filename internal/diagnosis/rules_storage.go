@@ -63,10 +63,7 @@ func slowStorage(v *view) []*candidate {
 			words.Next = "Compare etcd_disk_wal_fsync_duration_seconds and etcd_network_peer_round_trip_time_seconds on every member."
 			c.missing = []string{"The logs of all members of etcd, from their start."}
 		}
-		if alone := v.onlyApiserver(s); alone != nil {
-			c.at, c.notes = alone.at, append(c.notes, alone.notes...)
-		}
-		return c
+		return v.placed(c, s)
 	})
 }
 
@@ -198,7 +195,7 @@ func frozenEtcd(v *view) []*candidate {
 		c.explains = []catalog.Kind{catalog.LateHeartbeat, catalog.SlowSync}
 		c.note(longest, fmt.Sprintf("While one request waited %s, no write succeeded and etcd was silent. A slow disk would have made it complain.", longest.Longest))
 		c.note(answered, "The apiserver itself ran: it answered or timed out "+wording.Count(answered.Count, "request")+" meanwhile.")
-		return c
+		return v.placed(c, s)
 	})
 }
 
@@ -217,6 +214,14 @@ func (v *view) onlyApiserver(s spell) *candidate {
 		}
 	}
 	return nil
+}
+
+// placed puts a candidate on the node of the one apiserver that had all of a stall.
+func (v *view) placed(c *candidate, s spell) *candidate {
+	if alone := v.onlyApiserver(s); alone != nil {
+		c.at, c.notes = alone.at, append(c.notes, alone.notes...)
+	}
+	return c
 }
 
 // starvedApart: trouble in etcd on another node reaches an apiserver through its own node's member, and holds up the others too.
