@@ -18,6 +18,7 @@ import (
 func TestEachFaultOfThreeNodesHasItsNode(t *testing.T) {
 	for name, want := range map[string][]string{
 		"disk-starved-lost":   {"apiserver_starved [cp-3]", "etcd_disk [cp-1]", "etcd_unavailable [cp-1]"},
+		"frozen":              {"etcd_unavailable [cp-2]"},
 		"lost-starved":        {"apiserver_starved [cp-3]", "etcd_unavailable [cp-1]"},
 		"network-two-restart": {"apiserver_starved [cp-3]", "etcd_disk [cp-1]", "etcd_network []"},
 	} {

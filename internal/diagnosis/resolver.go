@@ -36,6 +36,8 @@ type candidate struct {
 	stall signs
 	// times are when it was at work. The default is when its own signs were.
 	times []span
+	// since is when its incident began, if that was before its times.
+	since signal.Moment
 	// at has the signs whose nodes it is on, if the logs show that.
 	at signs
 	// apart is set if no fault on another node can account for its signs.
@@ -122,6 +124,9 @@ func (v *view) claim(c *candidate) {
 			after += step
 		} else if s.Kind.Meaning().Effect {
 			after, began = after+renewDeadline, s.Last
+		} else if c.since > 0 && s.Began >= c.since {
+			// A request that hangs is logged only at its end, which may be minutes into the incident.
+			began = s.Last
 		}
 		within := slices.ContainsFunc(c.times, func(t span) bool { return began >= t.from-slack && s.Began <= t.to+after })
 		within = within && (s.Began <= harmsUntil || slices.Contains(about.Lasts, s.Kind) || explains(s, c.explains))
@@ -237,7 +242,7 @@ func goingOn(v *view) (all []*candidate) {
 		if v.end-r.time.to <= 3*step+time.Second && !r.harmless && (r.serious || r.ordinary) {
 			c := r.candidate
 			c.own, c.load, c.symptoms, c.times = nil, nil, nil, []span{{max(r.time.from, r.time.to-probed), r.time.to}}
-			if r.ordinary {
+			if c.since = r.time.from; r.ordinary {
 				c.times[0].from = max(r.time.from, r.time.to-planned)
 			}
 			// Its own kinds are left to its own rule, which may draw it out.
