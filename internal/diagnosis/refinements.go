@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,26 +101,35 @@ func (c *candidate) noteUnreached(failures signs) {
 	}
 }
 
-// goneMembers returns the last signs of the members that were silent while most others missed a peer. Each member that runs misses it.
+// goneMembers returns the last signs of the members that fell silent as others missed a peer.
 func (v *view) goneMembers(missed signs) (gone signs) {
-	t := missed.span()
-	var members int
-	for origin, log := range v.logs {
-		if origin.Program == catalog.Etcd && log.from < t.from && t.from-log.to < compaction {
-			members++
-			meanwhile := v.window.where(func(s *sign) bool { return s.Origin == origin && s.Last >= t.from && s.Last < t.to-slack })
-			// One that is told to stop misses its peers for a moment too.
-			stopped := slices.ContainsFunc(v.history(catalog.Stopped).during(t.wider(brief, 0)), func(s *sign) bool { return s.Origin == origin })
-			if meanwhile.span().to <= t.from+time.Second/2 && (stopped || !meanwhile.has(catalog.PeerLost)) {
-				gone = append(gone, &log.alive)
-			}
+	members, lost := v.covering(catalog.Etcd, missed.span()), missed.by(subjectOf)
+	for _, member := range members {
+		if log := v.logs[member]; slices.ContainsFunc(lost, func(one signs) bool {
+			// Only the leader misses a peer whose connections hang, and a sound follower is then silent too.
+			return log.from < one.span().from && v.fellSilent(member, one.span()) && (2*len(one.by(logOf)) > len(members) || v.ceasedToWrite(member, one.span()))
+		}) {
+			gone = append(gone, &log.alive)
 		}
 	}
-	if 2*len(gone) >= members {
+	if len(gone) > len(lost) {
 		return nil
 	}
-	slices.SortFunc(gone, func(a, b *sign) int { return cmp.Compare(logOf(a), logOf(b)) })
 	return gone
+}
+
+func (v *view) fellSilent(member signal.Origin, t span) bool {
+	meanwhile := v.window.where(func(s *sign) bool { return s.Origin == member && s.Last >= t.from && s.Last < t.to-slack })
+	// One that is told to stop misses its peers for a moment too.
+	stopped := slices.ContainsFunc(v.history(catalog.Stopped).during(t.wider(brief, 0)), func(s *sign) bool { return s.Origin == member })
+	return meanwhile.span().to <= t.from+time.Second/2 && (stopped || !meanwhile.has(catalog.PeerLost))
+}
+
+// ceasedToWrite reports whether the apiserver on a member's node made writes before some time, and none during it.
+func (v *view) ceasedToWrite(member signal.Origin, t span) bool {
+	writes := v.history(catalog.Writes).where(func(s *sign) bool { return s.Node != "" && s.Node == member.Node && !isRefused(s) })
+	return t.length() >= brief && len(writes.during(span{t.from - usualTime, t.from})) > 0 &&
+		!slices.ContainsFunc(writes, func(s *sign) bool { return s.Last > t.from+slack && s.Last < t.to })
 }
 
 // awayByPlan returns until when a member that was told to stop may be away, if nobody suffers from it. Its node may be rebooting.

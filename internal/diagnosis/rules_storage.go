@@ -228,7 +228,10 @@ func (v *view) placed(c *candidate, s spell) *candidate {
 func starvedApart(v *view) (all []*candidate) {
 	for _, stall := range v.stalls {
 		for _, own := range stall.of(catalog.InStorage).by(nodeOf) {
-			s, here := spell{own, own.span(), own.weight()}, own[0].Origin
+			// A write that was on its way to the old leader is lost, and times out with no complaint from etcd.
+			here, elections := own[0].Origin, v.open.of(catalog.Election)
+			own = own.but(func(c *sign) bool { return len(elections.during(span{c.Began, c.Last})) > 0 })
+			s := spell{own, own.span(), own.weight()}
 			hasMember := slices.ContainsFunc(v.covering(catalog.Etcd, s.time), func(member signal.Origin) bool { return member.Node == here.Node })
 			if !hasMember || !s.isSerious() || !s.isNotIn(v.open.from(here)) || v.etcdWasFine(stall) {
 				continue
