@@ -20,7 +20,8 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 		if c.at = v.goneMembers(c.own); len(c.at) > 0 && len(v.history(catalog.Stopped).during(c.own.span().wider(step, 0)).from(c.at[0].Origin).where(isEtcds)) == 0 {
 			c.bars[0].Lasting = brief
 		}
-		c.grace = v.awayByPlan(c)
+		// The others do not wait for a member that is away. One that waits for them is running, and cut off.
+		c.grace, c.leaves = v.awayByPlan(c), []catalog.Kind{catalog.SlowReadIndex, catalog.SlowConsensus}
 	},
 	catalog.DialFailed: func(v *view, c *candidate) {
 		// Without traces, only timeouts show that requests waited. A restart that was planned has been excused.
@@ -39,6 +40,10 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 		}
 		// If requests stopped waiting long before it was back, other members serve, and its absence was not what they waited for.
 		if waits := v.open.of(catalog.InStorage).during(t); len(waits) > 0 && c.own.span().to-waits.span().to > brief {
+			c.fit = inferred
+		}
+		// Its peers tell of the same loss, and show its node.
+		if len(v.goneMembers(v.open.of(catalog.PeerLost).during(t))) > 0 {
 			c.fit = inferred
 		}
 		// An apiserver that cannot reach etcd waits 20 s for it, and dies.

@@ -124,8 +124,8 @@ func (v *view) claim(c *candidate) {
 			after += step
 		} else if s.Kind.Meaning().Effect {
 			after, began = after+renewDeadline, s.Last
-		} else if c.since > 0 && s.Began >= c.since {
-			// A request that hangs is logged only at its end, which may be minutes into the incident.
+		} else if c.since > 0 && s.Began >= c.since-closeBy {
+			// A request that hangs is logged only at its end, which may be minutes into the incident. A member that hangs is missed only after a timeout.
 			began = s.Last
 		}
 		within := slices.ContainsFunc(c.times, func(t span) bool { return began >= t.from-slack && s.Began <= t.to+after })

@@ -32,7 +32,7 @@ func forStalls(v *view, ask func(spell) *candidate) (all []*candidate) {
 
 // etcdWasFine reports whether etcd's log is there, and accounts for next to none of the waits. One line of it does not count.
 func (v *view) etcdWasFine(s spell) bool {
-	return len(v.covering(catalog.Etcd, s.time)) > 0 && s.isNotIn(v.open)
+	return len(v.covering(catalog.Etcd, s.time)) > 0 && s.isNotIn(v.window)
 }
 
 func (s spell) isNotIn(etcd signs) bool {
@@ -113,7 +113,7 @@ func slowNetwork(v *view) []*candidate {
 		}
 		c := &candidate{cause: catalog.EtcdNetwork, fit: inferred, own: reads}
 		c.note(reads.total(), "No slow sync accounts for those waits, though etcd logs none of under a second.")
-		return c
+		return v.placed(c, s)
 	})
 }
 
@@ -233,7 +233,7 @@ func starvedApart(v *view) (all []*candidate) {
 			own = own.but(func(c *sign) bool { return len(elections.during(span{c.Began, c.Last})) > 0 })
 			s := spell{own, own.span(), own.weight()}
 			hasMember := slices.ContainsFunc(v.covering(catalog.Etcd, s.time), func(member signal.Origin) bool { return member.Node == here.Node })
-			if !hasMember || !s.isSerious() || !s.isNotIn(v.open.from(here)) || v.etcdWasFine(stall) {
+			if !hasMember || !s.isSerious() || !s.isNotIn(v.window.from(here)) || v.etcdWasFine(stall) {
 				continue
 			}
 			if c := v.onlyApiserver(s); c != nil {
