@@ -26,7 +26,8 @@ var etcdCauses = map[Cause]About{
 	EtcdNetwork: {
 		Title: "Slow network between etcd's members", Explains: slices.Concat(stalled, []Kind{Election, PeerLost}),
 		ExplainsHere: []Kind{Silence},
-		Means:        "Members wait for each other, and none logs a slow sync. That takes the logs of three members, or a lost peer. With fewer it is `storage_slow`.",
+		Means: "Members wait for each other, and none logs a slow sync. That takes the logs of three members, or a lost peer. With fewer it is `storage_slow`. " +
+			"A member that alone waits, or stands for election, is cut off, and its node is named.",
 		Words: Words{
 			Summary: "etcd's members were slow to hear from each other, so requests waited for a quorum.",
 			Next:    "Measure the round trip and the packet loss between the members, on port 2380.", Command: advice.EtcdStatus,

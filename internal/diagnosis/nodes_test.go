@@ -8,33 +8,39 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
 // testdata/README.md says what was done to each cluster.
 func TestEachFaultOfThreeNodesHasItsNode(t *testing.T) {
 	for name, want := range map[string][]string{
+		"cut-off":             {"etcd_network [cp-1]"},
+		"cut-off-one-way":     {"etcd_network [cp-1]"},
 		"disk-starved-lost":   {"apiserver_starved [cp-3]", "etcd_disk [cp-1]", "etcd_unavailable [cp-1]"},
 		"frozen":              {"etcd_unavailable [cp-2]"},
+		"hung":                {"etcd_unavailable [cp-2]"},
+		"leaders-disk":        {"etcd_disk [cp-1]"},
+		"lost-briefly":        {"etcd_unavailable [cp-2]"},
 		"lost-starved":        {"apiserver_starved [cp-3]", "etcd_unavailable [cp-1]"},
+		"lost-two":            {"etcd_leader_loss [cp-2 cp-3]"},
+		"member-killed":       {"etcd_unavailable [cp-1]"},
 		"network-two-restart": {"apiserver_starved [cp-3]", "etcd_disk [cp-1]", "etcd_network []"},
 	} {
-		saved, err := pipeline.Find([]string{testlog.Root(t, "testdata", "three-nodes", name)}, nil, time.UTC)
-		testlog.Must(t, err)
-		s, err := saved.Summarize(tables.Options{})
-		testlog.Must(t, err)
-		var got []string
-		for _, i := range s.Incidents() {
-			if i.Harmful() {
-				got = append(got, fmt.Sprint(i.Cause, " ", i.Nodes))
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			all := signalsIn(t, "three-nodes", name)
+			// The judge steps at whole minutes.
+			for by := time.Duration(0); by < time.Minute; by += 4 * time.Second {
+				var got []string
+				for _, i := range all.shifted(by).judged() {
+					got = append(got, fmt.Sprint(i.Cause, " ", i.Nodes))
+				}
+				if slices.Sort(got); !slices.Equal(got, want) {
+					t.Errorf("%s later: %q, want %q", by, got, want)
+				}
 			}
-		}
-		if slices.Sort(got); !slices.Equal(got, want) {
-			t.Errorf("%s has %q, want %q", name, got, want)
-		}
+		})
 	}
 }
 

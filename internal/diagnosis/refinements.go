@@ -52,13 +52,14 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 		}
 	},
 	catalog.Election: func(v *view, c *candidate) {
-		t, voters := c.own.span(), c.own.by(logOf)
+		t := c.own.span()
+		// It is one incident with what the rules on stalls find.
+		c.topic = ""
 		c.harmless = t.length() < time.Second && slices.ContainsFunc(c.own, func(s *sign) bool { return s.Verb == "leader_changed" })
 		c.noteUnreached(v.open.of(catalog.PeerLost).during(t.wider(slack, slack)))
-		// A member that is cut off stands for election in vain, while the others keep their leader.
-		if t.length() >= brief && len(voters) == 1 && len(v.covering(catalog.Etcd, t)) >= several && len(v.open.of(catalog.PeerLost).during(t).by(logOf)) > 1 {
-			c.cause, c.at, c.explains, c.trigger.Severity, c.trigger.Steady = catalog.EtcdNetwork, c.own, []catalog.Kind{catalog.PeerLost}, "", true
-			c.trigger.Summary = "One member of etcd was cut off, and served nobody, while the others kept their leader."
+		if alone := v.cutOff(c.own); len(alone) > 0 {
+			c.cause, c.at, c.harmless, c.trigger.Severity, c.trigger.Steady = catalog.EtcdNetwork, alone, false, "", true
+			c.trigger.Summary = "One member of etcd was cut off, and served nobody, while the others had a leader."
 		}
 	},
 	catalog.TunnelFailed: func(v *view, c *candidate) {
@@ -112,7 +113,7 @@ func (v *view) goneMembers(missed signs) (gone signs) {
 	for _, member := range members {
 		if log := v.logs[member]; slices.ContainsFunc(lost, func(one signs) bool {
 			// Only the leader misses a peer whose connections hang, and a sound follower is then silent too.
-			return log.from < one.span().from && v.fellSilent(member, one.span()) && (2*len(one.by(logOf)) > len(members) || v.ceasedToWrite(member, one.span()))
+			return log.from < one.span().from && v.fellSilent(member, one) && (2*len(one.by(logOf)) > len(members) || v.ceasedToWrite(member, one.span()))
 		}) {
 			gone = append(gone, &log.alive)
 		}
@@ -123,11 +124,12 @@ func (v *view) goneMembers(missed signs) (gone signs) {
 	return gone
 }
 
-func (v *view) fellSilent(member signal.Origin, t span) bool {
-	meanwhile := v.window.where(func(s *sign) bool { return s.Origin == member && s.Last >= t.from && s.Last < t.to-slack })
-	// One that is told to stop misses its peers for a moment too.
-	stopped := slices.ContainsFunc(v.history(catalog.Stopped).during(t.wider(brief, 0)), func(s *sign) bool { return s.Origin == member })
-	return meanwhile.span().to <= t.from+time.Second/2 && (stopped || !meanwhile.has(catalog.PeerLost))
+// fellSilent goes by the first seconds, as a member that is back is missed until its next probe. It is false of one that misses that peer itself.
+func (v *view) fellSilent(member signal.Origin, missed signs) bool {
+	t, isOwn := missed.span(), func(s *sign) bool { return s.Origin == member }
+	return !slices.ContainsFunc(missed, isOwn) && !slices.ContainsFunc(v.window, func(s *sign) bool {
+		return isOwn(s) && s.Last > t.from+time.Second/2 && s.Last < min(t.from+brief, t.to-slack)
+	})
 }
 
 // ceasedToWrite reports whether the apiserver on a member's node made writes before some time, and none during it.
@@ -135,6 +137,21 @@ func (v *view) ceasedToWrite(member signal.Origin, t span) bool {
 	writes := v.history(catalog.Writes).where(func(s *sign) bool { return s.Node != "" && s.Node == member.Node && !isRefused(s) })
 	return t.length() >= brief && len(writes.during(span{t.from - usualTime, t.from})) > 0 &&
 		!slices.ContainsFunc(writes, func(s *sign) bool { return s.Last > t.from+slack && s.Last < t.to })
+}
+
+// cutOff returns the elections of a member that goes on standing alone. Any other that runs would stand too, unless it has a leader.
+func (v *view) cutOff(elections signs) signs {
+	if len(elections) == 0 {
+		return nil
+	}
+	alone := elections.by(logOf)[0]
+	isOthers := func(s *sign) bool { return s.Origin != alone[0].Origin }
+	t := span{max(alone.span().from, elections.where(isOthers).span().to), alone.span().to}
+	goesOn := v.wentOnTo(catalog.EtcdNetwork, catalog.Election, t.from-closeBy) && !slices.ContainsFunc(elections, isOthers)
+	if goesOn || t.length() >= brief && slices.ContainsFunc(v.window.of(catalog.PeerLost).during(t.wider(-slack, -slack)), isOthers) {
+		return alone
+	}
+	return nil
 }
 
 // awayByPlan returns until when a member that was told to stop may be away, if nobody suffers from it. Its node may be rebooting.

@@ -63,7 +63,7 @@ func slowStorage(v *view) []*candidate {
 			words.Next = "Compare etcd_disk_wal_fsync_duration_seconds and etcd_network_peer_round_trip_time_seconds on every member."
 			c.missing = []string{"The logs of all members of etcd, from their start."}
 		}
-		return v.placed(c, s)
+		return c.placedBy(v.onlyApiserver(s))
 	})
 }
 
@@ -113,7 +113,7 @@ func slowNetwork(v *view) []*candidate {
 		}
 		c := &candidate{cause: catalog.EtcdNetwork, fit: inferred, own: reads}
 		c.note(reads.total(), "No slow sync accounts for those waits, though etcd logs none of under a second.")
-		return v.placed(c, s)
+		return c.placedBy(v.onlyOne(reads, s.time))
 	})
 }
 
@@ -130,6 +130,8 @@ func leaderLoss(v *view) []*candidate {
 		}
 		c := &candidate{cause: catalog.EtcdLeaderLoss, fit: shown, missing: []string{v.lacking(catalog.Etcd, s.time, "whether a slow disk or network cost it the leader")}}
 		switch {
+		case len(v.cutOff(elections)) > 0:
+			return nil
 		case beganWith(elections):
 			elected := elections.where(func(c *sign) bool { return c.Verb == "leader_changed" })
 			if len(elected) > 0 && len(s.of(catalog.SlowReadIndex).during(span{elected[0].Last + slack, v.end}).spans(time.Second/4)) >= 2*staysSlow {
@@ -174,7 +176,8 @@ func frozenEtcd(v *view) []*candidate {
 		if longest.Longest.Duration() < brief {
 			return nil
 		}
-		inside := span{longest.At.Time - longest.Longest.Duration(), longest.At.Time}.wider(-time.Second/2, -time.Second/2)
+		// The longer it was away, the longer it takes to serve all who waited.
+		inside := span{longest.At.Time - longest.Longest.Duration(), longest.At.Time}.wider(-time.Second/2, -longest.Longest.Duration()/10)
 		here := waits.by(logOf)[0][0].Origin
 		meanwhile := v.context.from(here).where(func(c *sign) bool { return c.Began >= inside.from && c.Last <= inside.to })
 		answered := meanwhile.where(isAudited).total()
@@ -182,8 +185,8 @@ func frozenEtcd(v *view) []*candidate {
 		gotThrough := slices.ContainsFunc(waits.from(here), func(c *sign) bool {
 			return c.Program == catalog.Audit && !isRefused(c) && c.Late > 0 && c.Last >= inside.from && c.Last <= inside.to
 		})
-		if len(v.covering(catalog.Etcd, s.time)) == 0 || answered.Count == 0 || gotThrough ||
-			meanwhile.has(catalog.Writes) || meanwhile.where(isEtcds).total().Count > 1 || v.open.of(catalog.Silence).during(inside).waiting() > inside.length()/2 {
+		ran := answered.Count > 0 && v.open.of(catalog.Silence).during(inside).waiting() <= inside.length()/2 || v.wentOnTo(catalog.EtcdUnavailable, catalog.InStorage, s.time.from)
+		if len(v.covering(catalog.Etcd, s.time)) == 0 || !ran || gotThrough || meanwhile.has(catalog.Writes) || meanwhile.where(isEtcds).total().Count > 1 {
 			return nil
 		}
 		c := &candidate{cause: catalog.EtcdUnavailable, fit: shown, own: waits}
@@ -194,20 +197,25 @@ func frozenEtcd(v *view) []*candidate {
 		}
 		c.explains = []catalog.Kind{catalog.LateHeartbeat, catalog.SlowSync}
 		c.note(longest, fmt.Sprintf("While one request waited %s, no write succeeded and etcd was silent. A slow disk would have made it complain.", longest.Longest))
-		c.note(answered, "The apiserver itself ran: it answered or timed out "+wording.Count(answered.Count, "request")+" meanwhile.")
-		return v.placed(c, s)
+		if answered.Count > 0 {
+			c.note(answered, "The apiserver itself ran: it answered or timed out "+wording.Count(answered.Count, "request")+" meanwhile.")
+		}
+		return c.placedBy(v.onlyApiserver(s))
 	})
 }
 
-// onlyApiserver returns evidence if one apiserver had all of a stall, while another wrote at full speed.
 func (v *view) onlyApiserver(s spell) *candidate {
-	waits := s.where(func(c *sign) bool { return c.Program == catalog.Audit && isRequest(c) })
+	return v.onlyOne(s.where(func(c *sign) bool { return c.Program == catalog.Audit && isRequest(c) }), s.time)
+}
+
+// onlyOne returns evidence if one log has all of some waits, while an apiserver elsewhere wrote at full speed.
+func (v *view) onlyOne(waits signs, t span) *candidate {
 	if waits.common(logOf, 0.9) == "" {
 		return nil
 	}
 	slow := waits.by(logOf)[0]
-	for _, other := range v.context.of(catalog.Writes).during(s.time).where(func(c *sign) bool { return c.Program == catalog.Audit && c.Origin != slow[0].Origin }).by(logOf) {
-		if writes := other.total(); float64(writes.Count) >= max(s.time.seconds()/2, 2*several) && (writes.Late == 0 || float64(writes.Seconds) <= slowWeight*float64(writes.Count)) {
+	for _, other := range v.context.of(catalog.Writes).during(t).where(func(c *sign) bool { return c.Program == catalog.Audit && !sameNode(c.Origin, slow[0].Origin) }).by(logOf) {
+		if writes := other.total(); float64(writes.Count) >= max(t.seconds()/2, 2*several) && (writes.Late == 0 || float64(writes.Seconds) <= slowWeight*float64(writes.Count)) {
 			c := &candidate{at: slow}
 			c.note(writes, "Meanwhile another apiserver made "+wording.Count(writes.Count, "write")+" at full speed.")
 			return c
@@ -216,9 +224,9 @@ func (v *view) onlyApiserver(s spell) *candidate {
 	return nil
 }
 
-// placed puts a candidate on the node of the one apiserver that had all of a stall.
-func (v *view) placed(c *candidate, s spell) *candidate {
-	if alone := v.onlyApiserver(s); alone != nil {
+// placedBy takes the node and the evidence, if there are any.
+func (c *candidate) placedBy(alone *candidate) *candidate {
+	if alone != nil {
 		c.at, c.notes = alone.at, append(c.notes, alone.notes...)
 	}
 	return c
@@ -233,7 +241,7 @@ func starvedApart(v *view) (all []*candidate) {
 			own = own.but(func(c *sign) bool { return len(elections.during(span{c.Began, c.Last})) > 0 })
 			s := spell{own, own.span(), own.weight()}
 			hasMember := slices.ContainsFunc(v.covering(catalog.Etcd, s.time), func(member signal.Origin) bool { return member.Node == here.Node })
-			if !hasMember || !s.isSerious() || !s.isNotIn(v.window.from(here)) || v.etcdWasFine(stall) {
+			if !hasMember || !s.isSerious() || !s.isNotIn(v.window.from(here)) {
 				continue
 			}
 			if c := v.onlyApiserver(s); c != nil {
@@ -263,7 +271,7 @@ func starvedApiserver(v *view) []*candidate {
 		places := unrelated.by(func(c *sign) string { return kindOf(c) + c.Subject })
 		switch alone, silences := v.onlyApiserver(s), frozen.during(s.time); {
 		case alone != nil:
-			c.at, c.notes = alone.at, append(c.notes, alone.notes...)
+			c.placedBy(alone)
 		case s.of(catalog.EtcdTimedOut).count() >= several && silences.waiting() < s.waiting()/2:
 			return nil
 		case silences.waiting() >= several*time.Second:

@@ -131,6 +131,11 @@ func (s *state) covering(program catalog.Program, t span) (logs []signal.Origin)
 	return logs
 }
 
+// wentOnTo reports whether an incident that rests on some kind of sign has gone on up to a time. A window may begin too late to show its cause anew.
+func (v *view) wentOnTo(cause catalog.Cause, kind catalog.Kind, t signal.Moment) bool {
+	return slices.ContainsFunc(v.state.open, func(r *record) bool { return r.cause == cause && r.own.has(kind) && r.time.to >= t })
+}
+
 // lacking names a log, if none covers some time, and what it would settle.
 func (v *view) lacking(program catalog.Program, t span, settles string) string {
 	logs := v.covering(program, t)
