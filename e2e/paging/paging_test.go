@@ -197,8 +197,8 @@ func expectOnePage(t *testing.T, f *fault, sent []notification) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// A member that is lost harms no request.
-	counted := regexp.MustCompile(`Requests slow or failed so far: [1-9]`).MatchString(text.Summary) || f.cause == "etcd_unavailable" && f.node != ""
+	// A member that is lost harms no request, and an apiserver that is paused starts a request's clock only when it wakes.
+	counted := regexp.MustCompile(`Requests slow or failed so far: [1-9]`).MatchString(text.Summary) || f.cause == "etcd_unavailable" && f.node != "" || f.cause == "apiserver_starved"
 	if !counted || !strings.Contains(text.Summary, f.node) || strings.HasPrefix(text.Summary, "An incident of") {
 		t.Errorf("the summary lacks its title, its node or its count: %q", text.Summary)
 	}

@@ -119,12 +119,13 @@ func (v *view) claim(c *candidate) {
 	}
 	for _, s := range v.open {
 		after, began := brief, s.Began
-		if s.Kind == catalog.Killed {
+		switch {
+		case s.Kind == catalog.Killed:
 			// It shows only when the kubelet has started the next.
 			after += step
-		} else if s.Kind.Meaning().Effect {
+		case s.Kind.Meaning().Effect:
 			after, began = after+renewDeadline, s.Last
-		} else if c.since > 0 && s.Began >= c.since-closeBy {
+		case c.since > 0 && s.Began >= c.since-closeBy:
 			// A request that hangs is logged only at its end, which may be minutes into the incident. A member that hangs is missed only after a timeout.
 			began = s.Last
 		}
@@ -242,12 +243,12 @@ func goingOn(v *view) (all []*candidate) {
 		if v.end-r.time.to <= 3*step+time.Second && !r.harmless && (r.serious || r.ordinary) {
 			c := r.candidate
 			c.own, c.load, c.symptoms, c.times = nil, nil, nil, []span{{max(r.time.from, r.time.to-probed), r.time.to}}
-			if c.since = r.time.from; r.ordinary {
+			if r.ordinary {
 				c.times[0].from = max(r.time.from, r.time.to-planned)
 			}
 			// Its own kinds are left to its own rule, which may draw it out.
 			c.leaves = kindsOf(r.own)
-			c.fit, c.ordinary, c.notes, c.missing = inferred, true, nil, nil
+			c.fit, c.ordinary, c.since, c.notes, c.missing = inferred, true, r.time.from, nil, nil
 			all = append(all, &c)
 		}
 	}
