@@ -27,7 +27,7 @@ var etcdCauses = map[Cause]About{
 		Title: "Slow network between etcd's members", Explains: slices.Concat(stalled, []Kind{Election, PeerLost}),
 		ExplainsHere: []Kind{Silence},
 		Means: "Members wait for each other, and none logs a slow sync. That takes the logs of three members, or a lost peer. With fewer it is `storage_slow`. " +
-			"A member that alone waits, or stands for election, is cut off, and its node is named.",
+			"If one member alone waits or stands for election, its node is named.",
 		Words: Words{
 			Summary: "etcd's members were slow to hear from each other, so requests waited for a quorum.",
 			Next:    "Measure the round trip and the packet loss between the members, on port 2380.", Command: advice.EtcdStatus,
@@ -60,7 +60,8 @@ var etcdCauses = map[Cause]About{
 				Summary: "etcd refused the certificate of a client or of a peer.", Command: certificateWords.Command,
 				Next: "See in the cited line whose address it is. If it is an apiserver's or a member's, copy /etc/kubernetes/pki before you renew its certificate.",
 			}},
-			{Kind: PeerLost, Each: MainSubject, Bar: Bar{3, time.Minute}, Pause: 90 * time.Second, Steady: true, Words: Words{
+			// A peer that stays away is missed at least every 30 s.
+			{Kind: PeerLost, Each: MainSubject, Bar: Bar{3, time.Minute}, Pause: 35 * time.Second, Steady: true, Words: Words{
 				Summary: "A member of etcd could not be reached by its peers, so one more loss may cost the quorum.",
 			}},
 			// Each member of a cluster may lose its power once.
@@ -91,7 +92,7 @@ var etcdCauses = map[Cause]About{
 		Words: Words{Next: "Take a snapshot from a sound member before you change anything. Replace a damaged member only while the others have a quorum."},
 	},
 	EtcdDefrag: {
-		Title: "etcd locked by a defragmentation", Explains: slices.Concat(stalled, []Kind{SlowSync, LateHeartbeat, Election, Defragmenting, Defragmented}),
+		Title: "etcd locked by a defragmentation", Explains: slices.Concat(stalled, []Kind{SlowSync, LateHeartbeat, Election, PeerLost}),
 		ExplainsHere: []Kind{Silence},
 		Means:        "Requests wait while a member is defragmented. A slow sync within that time is a part of it.",
 		Words: Words{

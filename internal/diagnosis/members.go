@@ -42,14 +42,23 @@ func (v *view) fellSilent(member signal.Origin, missed signs) bool {
 	})
 }
 
-// ceasedToWrite reports whether the apiserver on a member's node made writes before some time, and none during it.
+// ceasedToWrite reports whether the apiserver on a member's node made no write in some time, and not for a lack of clients: it failed them, or fell silent while it was busy.
 func (v *view) ceasedToWrite(member signal.Origin, t span) bool {
-	writes := v.history(catalog.Writes).where(func(s *sign) bool { return s.Node != "" && s.Node == member.Node && !isRefused(s) })
-	return t.length() >= brief && len(writes.during(span{t.from - usualTime, t.from})) > 0 &&
-		!slices.ContainsFunc(writes, func(s *sign) bool { return s.Last > t.from+slack && s.Last < t.to })
+	isHere := func(s *sign) bool { return s.Node != "" && s.Node == member.Node && s.Program == catalog.Audit }
+	writes := v.history(catalog.Writes).where(isHere).but(isRefused)
+	meanwhile := v.window.where(func(s *sign) bool { return isHere(s) && s.Last > t.from+slack && s.Last < t.to })
+	if t.length() < brief || slices.ContainsFunc(writes, func(s *sign) bool { return s.Last > t.from+slack && s.Last < t.to }) {
+		return false
+	}
+	return meanwhile.of(catalog.InStorage, catalog.Failed, catalog.Elsewhere).count() >= several || len(meanwhile) == 0 && writes.during(span{t.from - closeBy, t.from}).count() >= several
 }
 
-// cutOff returns the elections of a member that goes on standing alone. Any other that runs would stand too, unless it has a leader.
+// hasMember reports whether a log's node has a member of etcd.
+func (v *view) hasMember(log signal.Origin, t span) bool {
+	return slices.ContainsFunc(v.covering(catalog.Etcd, t), func(member signal.Origin) bool { return member.Node == log.Node })
+}
+
+// cutOff returns the elections of a member that goes on standing alone, while others miss it and do not stand.
 func (v *view) cutOff(elections signs) signs {
 	if len(elections) == 0 {
 		return nil
@@ -58,7 +67,11 @@ func (v *view) cutOff(elections signs) signs {
 	isOthers := func(s *sign) bool { return s.Origin != alone[0].Origin }
 	t := span{max(alone.span().from, elections.where(isOthers).span().to), alone.span().to}
 	goesOn := v.wentOnTo(catalog.EtcdNetwork, catalog.Election, t.from-closeBy) && !slices.ContainsFunc(elections, isOthers)
-	if goesOn || t.length() >= brief && slices.ContainsFunc(v.window.of(catalog.PeerLost).during(t.wider(-slack, -slack)), isOthers) {
+	// A peer that it misses too is another.
+	missed := v.window.of(catalog.PeerLost)
+	its := missed.but(isOthers).names(subjectOf)
+	isMissed := slices.ContainsFunc(missed.during(t.wider(-slack, -slack)), func(s *sign) bool { return !slices.Contains(its, s.Subject) })
+	if goesOn || t.length() >= brief && isMissed {
 		return alone
 	}
 	return nil

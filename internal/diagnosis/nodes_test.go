@@ -29,19 +29,64 @@ func TestEachFaultOfThreeNodesHasItsNode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			all := signalsIn(t, "three-nodes", name)
-			// The judge steps at whole minutes.
-			for by := time.Duration(0); by < time.Minute; by += 4 * time.Second {
-				var got []string
-				for _, i := range all.shifted(by).judged() {
-					got = append(got, fmt.Sprint(i.Cause, " ", i.Nodes))
-				}
-				if slices.Sort(got); !slices.Equal(got, want) {
-					t.Errorf("%s later: %q, want %q", by, got, want)
-				}
-			}
+			expectAtAnySecond(t, signalsIn(t, "three-nodes", name), want...)
 		})
 	}
+}
+
+// expectAtAnySecond moves the logs, as the judge steps at whole minutes.
+func expectAtAnySecond(t *testing.T, all logs, want ...string) {
+	t.Helper()
+	for by := time.Duration(0); by < time.Minute; by += 4 * time.Second {
+		var got []string
+		for _, i := range all.shifted(by).judged() {
+			got = append(got, fmt.Sprint(i.Cause, " ", i.Nodes))
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("%s later: %q, want %q", by, got, want)
+		}
+	}
+}
+
+func ofKind(kind catalog.Kind) func(*signal.Cell) bool {
+	return func(s *signal.Cell) bool { return s.Kind == kind }
+}
+
+// To restart that node would cost the quorum.
+func TestANodeThatOnlyGetsNoWritesIsNotTheLostOne(t *testing.T) {
+	all := signalsIn(t, "three-nodes", "hung")
+	missed, _ := all.where(ofKind(catalog.PeerLost)).span()
+	expectAtAnySecond(t, all.where(func(s *signal.Cell) bool {
+		return s.Node != "cp-2" && (s.Kind != catalog.Writes || s.Last < missed-5*time.Second)
+	}), "etcd_unavailable []")
+}
+
+func TestAFrozenMemberIsOnNoNodeThatHasNone(t *testing.T) {
+	expectAtAnySecond(t, signalsIn(t, "three-nodes", "frozen").each(func(s *signal.Cell) {
+		if s.Program == catalog.Etcd {
+			s.Node = "etcd-of-" + s.Node
+		}
+	}), "etcd_unavailable []")
+}
+
+func TestASurvivorIsNotCutOffFromAMemberThatOnlyProbes(t *testing.T) {
+	all := signalsIn(t, "three-nodes", "lost-two")
+	missed := all.where(ofKind(catalog.PeerLost))
+	probes := missed.where(func(s *signal.Cell) bool { return s.Node == "cp-1" && s.Subject == missed[0].Subject })
+	stuck := missed.where(func(s *signal.Cell) bool { return s.Node == "cp-3" })[0].Origin
+	expectAtAnySecond(t, slices.Concat(all, probes.each(func(s *signal.Cell) { s.Origin = stuck })), "etcd_leader_loss [cp-2]")
+}
+
+// A member that is locked still takes connections.
+func TestALongDefragmentationIsOneIncident(t *testing.T) {
+	all := signalsIn(t, "three-nodes", "frozen").where(func(s *signal.Cell) bool { return s.Kind != catalog.DialFailed })
+	waits := all.where(ofKind(catalog.InStorage))
+	member := all.where(func(s *signal.Cell) bool { return s.Program == catalog.Etcd && s.Node == "cp-2" })[0].Origin
+	from := waits[0].Began
+	line := func(kind catalog.Kind, took time.Duration) signal.Cell {
+		return signal.Cell{Key: &signal.Key{Origin: member, Kind: kind}, Count: 1, Seconds: signal.SecondsOf(took), Began: from, Last: from + took, At: signal.Place{Time: from + took}}
+	}
+	expectAtAnySecond(t, append(all, line(catalog.Defragmenting, 0), line(catalog.Defragmented, 155*time.Second)), "etcd_defrag [cp-2]")
 }
 
 // A new name would page again, and a pause would end the alert.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
-	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
 )
 
 // These rules find an apiserver that is itself held up.
@@ -19,8 +18,7 @@ func starvedApart(v *view) (all []*candidate) {
 			here := own[0].Origin
 			own = own.but(func(c *sign) bool { return slices.ContainsFunc(elections, span{c.Began, c.Last}.touches) })
 			s := spell{own, own.span(), own.weight()}
-			hasMember := slices.ContainsFunc(v.covering(catalog.Etcd, s.time), func(member signal.Origin) bool { return member.Node == here.Node })
-			if !hasMember || !s.isSerious() || !s.isNotIn(v.window.from(here)) {
+			if !v.hasMember(here, s.time) || !s.isSerious() || !s.isNotIn(v.window.from(here)) {
 				continue
 			}
 			if c := v.onlyApiserver(s); c != nil {

@@ -163,6 +163,15 @@ func defragmentation(v *view) []*candidate {
 				return &candidate{cause: catalog.EtcdDefrag, fit: stated, own: own, at: own, trigger: catalog.Trigger{Ends: true}}
 			}
 		}
+		// One that takes minutes has no line in the windows between.
+		for _, r := range v.state.open {
+			if r.cause != catalog.EtcdDefrag || len(r.at) == 0 || r.time.to < s.time.from-closeBy || v.logs[r.at[0].Origin].started > r.time.from {
+				continue
+			}
+			if r.own.of(catalog.Defragmenting).span().to > r.own.of(catalog.Defragmented).span().to {
+				return &candidate{cause: catalog.EtcdDefrag, fit: stated, at: r.at, times: []span{{r.time.to, s.time.to}}, since: r.time.from}
+			}
+		}
 		return nil
 	})
 }
@@ -200,7 +209,10 @@ func frozenEtcd(v *view) []*candidate {
 		if answered.Count > 0 {
 			c.note(answered, "The apiserver itself ran: it answered or timed out "+wording.Count(answered.Count, "request")+" meanwhile.")
 		}
-		return c.placedBy(v.onlyApiserver(s))
+		if v.hasMember(here, s.time) {
+			c.placedBy(v.onlyApiserver(s))
+		}
+		return c
 	})
 }
 

@@ -41,7 +41,7 @@ var messages = []message{
 	{prefix: "dropped internal raft message to ", kind: PeerLost, peer: "message to"},
 	{prefix: "prober detected unhealthy status", kind: PeerLost, probe: true},
 	{prefix: "health check for peer ", kind: PeerLost, peer: "for peer", probe: true},
-	// The leader asks each member for its version every four seconds, where the prober may take thirty to miss it.
+	// The leader asks each member for its version four seconds after its last try, where the prober may take thirty to miss it.
 	{prefix: "failed to reach the peer", kind: PeerLost, peer: "of member", probe: true},
 	{prefix: "prober found high clock drift", kind: ClockDrift},
 	{prefix: "the clock difference against peer ", kind: ClockDrift, peer: "against peer"},
