@@ -148,11 +148,13 @@ func serve(ctx context.Context, env *environment, flags *serveFlags, opts export
 		zap.Strings("source", slices.Concat(opts.Paths, opts.EtcdPaths, opts.AuditPaths, opts.ControllerManagerPaths, opts.SchedulerPaths)), whereToLook(webFlags, telemetryPath))
 
 	// Whichever of the two ends first takes the other with it.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	ended := make(chan error, 2)
 	go func() { ended <- e.Run(ctx) }()
-	go func() { ended <- server.Serve(ctx, handler, webFlags, env.logger) }()
+	go func() { ended <- server.Serve(serving, handler, webFlags, env.logger) }()
 	err = <-ended
 	stop()
+	stopServing()
 	if err = errors.Join(err, <-ended); err == nil {
 		env.logger.Info("Stopped")
 	}

@@ -25,6 +25,8 @@ import (
 const (
 	// idleInterval is how long at least a slow or failed request waits for its records in the other logs.
 	idleInterval = 2 * time.Second
+	// lingersFor covers two looks at the logs, after which a second is handed on, and a peer's next pull.
+	lingersFor = 5 * time.Second
 	// replayBytes of each log take a second or two, for which the first scrape waits.
 	replayBytes = 256 << 20
 )
@@ -205,6 +207,15 @@ func (e *Exporter) progress(changed bool) {
 // error if the reader has died or hangs, so that frozen numbers are never served.
 func (e *Exporter) Run(ctx context.Context) error {
 	if e.judge.cluster != nil {
+		// When a node shuts down, peers must still learn that its etcd was told to stop, or they page for its loss.
+		lingering, end := context.WithCancel(context.WithoutCancel(ctx))
+		defer end()
+		context.AfterFunc(ctx, func() {
+			e.opts.Logger.Info("Stopping once the peers have had time to fetch the last signals", zap.Duration("in", lingersFor))
+			e.judge.leaving.Store(true)
+			time.AfterFunc(lingersFor, end)
+		})
+		ctx = lingering
 		go e.judge.cluster.Run(ctx)
 	}
 	done := make(chan error, 1)

@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/cluster"
@@ -24,6 +25,8 @@ const (
 
 // judge keeps the incidents up with the followed logs. It runs on the reader's goroutine, and shares the lock of recent.
 type judge struct {
+	// leaving is set once the exporter has been told to stop.
+	leaving atomic.Bool
 	*diagnosis.Judge
 	recorder *signal.Recorder
 	recent   *recent
@@ -95,7 +98,7 @@ func (j *judge) tick(now time.Time, read bool) (changed bool) {
 	}
 	due := !now.Before(j.next)
 	// Peers must not wait for our next judgement, and then for their own.
-	if due || now.Sub(j.sealed) >= shortestInterval {
+	if due || j.leaving.Load() || now.Sub(j.sealed) >= shortestInterval {
 		j.recorder.Idle()
 		j.sealed = now
 	}
