@@ -16,10 +16,12 @@ import (
 func TestEachFaultOfThreeNodesHasItsNode(t *testing.T) {
 	for name, want := range map[string][]string{
 		"cut-off":             {"etcd_network [cp-1]"},
+		"cut-off-leader":      {"etcd_network [cp-2]"},
 		"cut-off-one-way":     {"etcd_network [cp-1]"},
 		"disk-starved-lost":   {"apiserver_starved [cp-3]", "etcd_disk [cp-1]", "etcd_unavailable [cp-1]"},
 		"frozen":              {"etcd_unavailable [cp-2]"},
 		"hung":                {"etcd_unavailable [cp-2]"},
+		"hung-leader":         {"etcd_leader_loss [cp-1]"},
 		"leaders-disk":        {"etcd_disk [cp-1]"},
 		"lost-briefly":        {"etcd_unavailable [cp-2]"},
 		"lost-starved":        {"apiserver_starved [cp-3]", "etcd_unavailable [cp-1]"},
