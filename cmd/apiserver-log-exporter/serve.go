@@ -147,7 +147,7 @@ func serve(ctx context.Context, env *environment, flags *serveFlags, opts export
 	env.logger.Info("Starting", zap.String("version", version.Version),
 		zap.Strings("source", slices.Concat(opts.Paths, opts.EtcdPaths, opts.AuditPaths, opts.ControllerManagerPaths, opts.SchedulerPaths)), whereToLook(webFlags, telemetryPath))
 
-	// Whichever of the two ends first takes the other with it.
+	// Whichever of the two ends first takes the other with it. A signal ends only the exporter, as peers fetch from it until it is done.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	ended := make(chan error, 2)
 	go func() { ended <- e.Run(ctx) }()

@@ -46,10 +46,10 @@ func (v *view) fellSilent(member signal.Origin, missed signs) bool {
 func (v *view) ceasedToWrite(member signal.Origin, t span) bool {
 	isHere := func(s *sign) bool { return s.Node != "" && s.Node == member.Node && s.Program == catalog.Audit }
 	writes := v.history(catalog.Writes).where(isHere).but(isRefused)
-	meanwhile := v.window.where(func(s *sign) bool { return isHere(s) && s.Last > t.from+slack && s.Last < t.to })
-	if t.length() < brief || slices.ContainsFunc(writes, func(s *sign) bool { return s.Last > t.from+slack && s.Last < t.to }) {
+	if t.length() < brief || slices.ContainsFunc(writes, t.holdsEndOf) {
 		return false
 	}
+	meanwhile := v.window.where(isHere).where(t.holdsEndOf)
 	return meanwhile.of(catalog.InStorage, catalog.Failed, catalog.Elsewhere).count() >= several || len(meanwhile) == 0 && writes.during(span{t.from - closeBy, t.from}).count() >= several
 }
 

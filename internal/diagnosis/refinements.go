@@ -31,7 +31,7 @@ var refinements = map[catalog.Kind]func(*view, *candidate){
 		}
 		// Requests that hang are logged only when they end, but the audit log shows at once that writes have ceased.
 		writes := v.history(catalog.Writes).where(func(s *sign) bool { return s.Program == catalog.Audit && !isRefused(s) }).from(c.own[0].Origin)
-		if away := c.own.span(); len(writes.during(span{away.from - closeBy, away.from})) > 0 && !slices.ContainsFunc(writes, func(s *sign) bool { return s.Last > away.from+slack && s.Last < away.to }) {
+		if away := c.own.span(); len(writes.during(span{away.from - closeBy, away.from})) > 0 && !slices.ContainsFunc(writes, away.holdsEndOf) {
 			c.bars[0].Lasting = brief
 		}
 		// When a node boots, etcd may come up after the apiserver. One that waits in vain dies, and that outlasts the grace.

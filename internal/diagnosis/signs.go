@@ -32,6 +32,9 @@ func (s span) with(other span) span { return span{min(s.from, other.from), max(s
 
 func (s span) touches(other span) bool { return s.from <= other.to && other.from <= s.to }
 
+// holdsEndOf leaves out what was under way as the span began.
+func (s span) holdsEndOf(c *sign) bool { return c.Last > s.from+slack && c.Last < s.to }
+
 // weightOf is the harm that a sign stands for: the seconds that clients lost, or what a failure counts as.
 func weightOf(s *sign) float64 {
 	count := float64(s.Count)
