@@ -8,7 +8,9 @@ import (
 
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/catalog"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/diagnosis"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/pipeline"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/signal"
+	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/tables"
 	"github.com/apiserverlogexporter/apiserver-log-exporter/internal/testlog"
 )
 
@@ -31,20 +33,33 @@ func TestEachFaultOfThreeNodesHasItsNode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			expectAtAnySecond(t, signalsIn(t, "three-nodes", name), want...)
+			saved, err := pipeline.Find([]string{testlog.Root(t, "testdata", "three-nodes", name)}, nil, time.UTC)
+			testlog.Must(t, err)
+			s, err := saved.Summarize(tables.Options{})
+			testlog.Must(t, err)
+			if got := causesAndNodes(s.Incidents()); !slices.Equal(got, want) {
+				t.Errorf("the report has %q, want %q", got, want)
+			}
+			expectAtEachOffset(t, signalsIn(t, "three-nodes", name), want...)
 		})
 	}
 }
 
-// expectAtAnySecond moves the logs, as the judge steps at whole minutes.
-func expectAtAnySecond(t *testing.T, all logs, want ...string) {
+func causesAndNodes(found []diagnosis.Incident) (all []string) {
+	for _, i := range found {
+		if i.Harmful() {
+			all = append(all, fmt.Sprint(i.Cause, " ", i.Nodes))
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+// expectAtEachOffset moves the logs, as the judge steps at whole minutes.
+func expectAtEachOffset(t *testing.T, all logs, want ...string) {
 	t.Helper()
 	for by := time.Duration(0); by < time.Minute; by += 4 * time.Second {
-		var got []string
-		for _, i := range all.shifted(by).judged() {
-			got = append(got, fmt.Sprint(i.Cause, " ", i.Nodes))
-		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		if got := causesAndNodes(all.shifted(by).judged()); !slices.Equal(got, want) {
 			t.Errorf("%s later: %q, want %q", by, got, want)
 		}
 	}
@@ -58,13 +73,13 @@ func ofKind(kind catalog.Kind) func(*signal.Cell) bool {
 func TestANodeThatOnlyGetsNoWritesIsNotTheLostOne(t *testing.T) {
 	all := signalsIn(t, "three-nodes", "hung")
 	missed, _ := all.where(ofKind(catalog.PeerLost)).span()
-	expectAtAnySecond(t, all.where(func(s *signal.Cell) bool {
+	expectAtEachOffset(t, all.where(func(s *signal.Cell) bool {
 		return s.Node != "cp-2" && (s.Kind != catalog.Writes || s.Last < missed-5*time.Second)
 	}), "etcd_unavailable []")
 }
 
 func TestAFrozenMemberIsOnNoNodeThatHasNone(t *testing.T) {
-	expectAtAnySecond(t, signalsIn(t, "three-nodes", "frozen").each(func(s *signal.Cell) {
+	expectAtEachOffset(t, signalsIn(t, "three-nodes", "frozen").each(func(s *signal.Cell) {
 		if s.Program == catalog.Etcd {
 			s.Node = "etcd-of-" + s.Node
 		}
@@ -76,7 +91,7 @@ func TestASurvivorIsNotCutOffFromAMemberThatOnlyProbes(t *testing.T) {
 	missed := all.where(ofKind(catalog.PeerLost))
 	probes := missed.where(func(s *signal.Cell) bool { return s.Node == "cp-1" && s.Subject == missed[0].Subject })
 	stuck := missed.where(func(s *signal.Cell) bool { return s.Node == "cp-3" })[0].Origin
-	expectAtAnySecond(t, slices.Concat(all, probes.each(func(s *signal.Cell) { s.Origin = stuck })), "etcd_leader_loss [cp-2]")
+	expectAtEachOffset(t, slices.Concat(all, probes.each(func(s *signal.Cell) { s.Origin = stuck })), "etcd_leader_loss [cp-2]")
 }
 
 // A member that is locked still takes connections.
@@ -88,7 +103,7 @@ func TestALongDefragmentationIsOneIncident(t *testing.T) {
 	line := func(kind catalog.Kind, took time.Duration) signal.Cell {
 		return signal.Cell{Key: &signal.Key{Origin: member, Kind: kind}, Count: 1, Seconds: signal.SecondsOf(took), Began: from, Last: from + took, At: signal.Place{Time: from + took}}
 	}
-	expectAtAnySecond(t, append(all, line(catalog.Defragmenting, 0), line(catalog.Defragmented, 155*time.Second)), "etcd_defrag [cp-2]")
+	expectAtEachOffset(t, append(all, line(catalog.Defragmenting, 0), line(catalog.Defragmented, 155*time.Second)), "etcd_defrag [cp-2]")
 }
 
 // A new name would page again, and a pause would end the alert.
